@@ -1,0 +1,312 @@
+// Package columnar holds the Arrow operations that Tarn is built on.
+//
+// Inside Tarn every array has the layout that types.Type.Arrow names, belongs to
+// the garbage collector, and never changes. So arrays are shared freely between
+// goroutines and are never released. Import brings other arrays into that state.
+package columnar
+
+import (
+	"encoding/binary"
+	"math"
+	"unicode/utf8"
+	"unsafe"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/types"
+)
+
+// MaxOffset is the most bytes of text, or list elements, that one array holds.
+const MaxOffset = math.MaxInt32
+
+// ErrTooLarge reports an array that would pass MaxOffset.
+var ErrTooLarge = errs.New(errs.ErrUnsupported, "a column holds more than 2 GiB within one batch of rows")
+
+// Reinterpret views a slice's memory as elements of another type.
+func Reinterpret[To, From any](s []From) []To {
+	var to To
+	var from From
+	count := uintptr(len(s)) * unsafe.Sizeof(from) / unsafe.Sizeof(to)
+	if count == 0 {
+		return nil
+	}
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), count)
+}
+
+// AsString views bytes that will not change as a string.
+func AsString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+func bufferOf(a arrow.Array, i int) []byte {
+	if buffers := a.Data().Buffers(); i < len(buffers) && buffers[i] != nil {
+		return buffers[i].Bytes()
+	}
+	return nil
+}
+
+// Values returns the values of a fixed-width array. T must have their width.
+func Values[T any](a arrow.Array) []T {
+	if a.Len() == 0 {
+		return nil
+	}
+	return Reinterpret[T](bufferOf(a, 1))[a.Data().Offset():][:a.Len()]
+}
+
+// Offsets returns the Len+1 offsets of a string, binary, list or map array.
+func Offsets(a arrow.Array) []int32 {
+	if a.Len() == 0 {
+		return []int32{0}
+	}
+	return Reinterpret[int32](bufferOf(a, 1))[a.Data().Offset():][:a.Len()+1]
+}
+
+// Text is the content of a string or binary array.
+type Text struct {
+	Offsets []int32
+	Data    []byte
+}
+
+// TextOf returns the content of a string or binary array.
+func TextOf(a arrow.Array) Text { return Text{Offsets: Offsets(a), Data: bufferOf(a, 2)} }
+
+// At returns one value, sharing the array's memory.
+func (t Text) At(i int) string { return AsString(t.Data[t.Offsets[i]:t.Offsets[i+1]]) }
+
+// Children returns a struct's fields, row for row, or the arrays that a list's
+// or map's offsets point into.
+func Children(a arrow.Array) []arrow.Array {
+	switch a := a.(type) {
+	case *array.Map:
+		return Children(a.ListValues())
+	case *array.List:
+		return []arrow.Array{a.ListValues()}
+	case *array.Struct:
+		fields := make([]arrow.Array, a.NumField())
+		for i := range fields {
+			fields[i] = a.Field(i)
+		}
+		return fields
+	}
+	return nil
+}
+
+func convert[To, From int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | float32 | float64](values []From) []To {
+	out := make([]To, len(values))
+	for i, v := range values {
+		out[i] = To(v)
+	}
+	return out
+}
+
+// Ints returns the values of a boolean, integer, date or timestamp array.
+func Ints(a arrow.Array) []int64 {
+	switch a.DataType().ID() {
+	case arrow.BOOL:
+		return convert[int64](Reinterpret[int8](Bools(a)))
+	case arrow.INT8:
+		return convert[int64](Values[int8](a))
+	case arrow.INT16:
+		return convert[int64](Values[int16](a))
+	case arrow.INT32, arrow.DATE32:
+		return convert[int64](Values[int32](a))
+	default:
+		return Values[int64](a)
+	}
+}
+
+// Floats returns the values of a float or double array.
+func Floats(a arrow.Array) []float64 {
+	if a.DataType().ID() == arrow.FLOAT32 {
+		return convert[float64](Values[float32](a))
+	}
+	return Values[float64](a)
+}
+
+// Decimals returns the unscaled values of a decimal array.
+func Decimals(a arrow.Array) []decimal128.Num { return Values[decimal128.Num](a) }
+
+// Bools returns the values of a boolean array, in a new slice.
+func Bools(a arrow.Array) []bool { return unpackBits(bufferOf(a, 1), a.Data().Offset(), a.Len()) }
+
+func assemble(dt arrow.DataType, n int, valid Validity, children []arrow.ArrayData, buffers ...[]byte) arrow.Array {
+	bitmap, nulls := valid.pack()
+	all := make([]*memory.Buffer, 1, 3)
+	if nulls > 0 {
+		all[0] = memory.NewBufferBytes(bitmap)
+	}
+	for _, b := range buffers {
+		all = append(all, memory.NewBufferBytes(b))
+	}
+	return array.MakeFromData(array.NewData(dt, n, all, children, nulls, 0))
+}
+
+// FromValues wraps values that have the width of t.
+func FromValues[T any](t *types.Type, values []T, valid Validity) arrow.Array {
+	return assemble(t.Arrow(), len(values), valid, nil, Reinterpret[byte](values))
+}
+
+// FromBools makes a boolean array.
+func FromBools(values []bool, valid Validity) arrow.Array {
+	bitmap, _ := packBits(values)
+	return assemble(arrow.FixedWidthTypes.Boolean, len(values), valid, nil, bitmap)
+}
+
+// FromInts is the inverse of Ints. The values must be in range.
+func FromInts(t *types.Type, values []int64, valid Validity) arrow.Array {
+	switch t.Kind {
+	case types.Boolean:
+		return FromBools(Reinterpret[bool](convert[int8](values)), valid)
+	case types.Byte:
+		return FromValues(t, convert[int8](values), valid)
+	case types.Short:
+		return FromValues(t, convert[int16](values), valid)
+	case types.Integer, types.Date:
+		return FromValues(t, convert[int32](values), valid)
+	default:
+		return FromValues(t, values, valid)
+	}
+}
+
+// FromFloats is the inverse of Floats.
+func FromFloats(t *types.Type, values []float64, valid Validity) arrow.Array {
+	if t.Kind == types.Float {
+		return FromValues(t, convert[float32](values), valid)
+	}
+	return FromValues(t, values, valid)
+}
+
+// FromText is the inverse of TextOf.
+func FromText(t *types.Type, text Text, valid Validity) arrow.Array {
+	return assemble(t.Arrow(), len(text.Offsets)-1, valid, nil, Reinterpret[byte](text.Offsets), text.Data)
+}
+
+// FromChildren is the inverse of Children. A struct has no offsets, and a map no null keys.
+func FromChildren(t *types.Type, n int, offsets []int32, children []arrow.Array, valid Validity) arrow.Array {
+	data := make([]arrow.ArrayData, len(children))
+	for i, child := range children {
+		data[i] = child.Data()
+	}
+	dt := t.Arrow()
+	if t.Kind == types.Struct {
+		return assemble(dt, n, valid, data)
+	}
+	if m, ok := dt.(*arrow.MapType); ok {
+		data = []arrow.ArrayData{assemble(m.Elem(), children[0].Len(), nil, data).Data()}
+	}
+	return assemble(dt, n, valid, data, Reinterpret[byte](offsets))
+}
+
+// WithValidity returns a's values under other nulls.
+func WithValidity(t *types.Type, a arrow.Array, valid Validity) arrow.Array {
+	switch {
+	case t.Kind == types.Void:
+		return a
+	case t.Kind == types.Boolean:
+		return FromBools(Bools(a), valid)
+	case t.Kind.IsText():
+		return FromText(t, TextOf(a), valid)
+	case t.Kind == types.Struct:
+		return FromChildren(t, a.Len(), nil, Children(a), valid)
+	case t.Kind.IsNested():
+		return FromChildren(t, a.Len(), Offsets(a), Children(a), valid)
+	}
+	width := widthOf(t.Kind)
+	return assemble(t.Arrow(), a.Len(), valid, nil, bufferOf(a, 1)[a.Data().Offset()*width:][:a.Len()*width])
+}
+
+// widthOf returns the bytes per value of a fixed-width kind.
+func widthOf(k types.Kind) int {
+	switch k {
+	case types.Boolean, types.Byte:
+		return 1
+	case types.Short:
+		return 2
+	case types.Integer, types.Date, types.Float:
+		return 4
+	case types.Decimal:
+		return 16
+	default:
+		return 8
+	}
+}
+
+// Nulls returns n nulls.
+func Nulls(t *types.Type, n int) arrow.Array {
+	none := make(Validity, n)
+	switch {
+	case t.Kind == types.Void:
+		return array.NewNull(n)
+	case t.Kind.IsText():
+		return FromText(t, Text{Offsets: make([]int32, n+1)}, none)
+	case !t.Kind.IsNested():
+		return assemble(t.Arrow(), n, none, nil, make([]byte, n*widthOf(t.Kind)))
+	}
+	offsets, inner := make([]int32, n+1), 0
+	if t.Kind == types.Struct {
+		offsets, inner = nil, n
+	}
+	children := make([]arrow.Array, len(t.Fields))
+	for i, f := range t.Fields {
+		children[i] = Nulls(f.Type, inner)
+	}
+	return FromChildren(t, n, offsets, children, none)
+}
+
+// Slice returns rows from to to, sharing a's memory.
+func Slice(a arrow.Array, from, to int) arrow.Array {
+	if from == 0 && to == a.Len() {
+		return a
+	}
+	return array.NewSlice(a, int64(from), int64(to))
+}
+
+// SizeOf estimates the bytes that a's rows take, leaving out rows that were sliced off.
+func SizeOf(a arrow.Array) int64 { return sizeOfRows(a, 0, a.Len()) }
+
+func sizeOfRows(a arrow.Array, from, to int) int64 {
+	n := int64(to - from)
+	switch dt := a.DataType().(type) {
+	case *arrow.NullType:
+		return 0
+	case *arrow.StringType, *arrow.BinaryType:
+		offsets := Offsets(a)
+		return 4*n + int64(offsets[to]-offsets[from])
+	case arrow.FixedWidthDataType:
+		return n * int64(max(8, dt.BitWidth())) / 8
+	case arrow.ListLikeType:
+		offsets := Offsets(a)
+		from, to, n = int(offsets[from]), int(offsets[to]), 4*n
+	}
+	for _, child := range Children(a) {
+		n += sizeOfRows(child, from, to)
+	}
+	return n
+}
+
+// FirstInvalidUTF8 returns the position of a valid row that is not UTF-8, or -1.
+func FirstInvalidUTF8(text Text, valid Validity) int {
+	rows := len(text.Offsets) - 1
+	if isASCII(text.Data[text.Offsets[0]:text.Offsets[rows]]) {
+		return -1
+	}
+	for i := range rows {
+		if valid.At(i) && !utf8.ValidString(text.At(i)) {
+			return i
+		}
+	}
+	return -1
+}
+
+func isASCII(data []byte) bool {
+	var seen uint64
+	for ; len(data) >= 16; data = data[16:] {
+		seen |= binary.LittleEndian.Uint64(data) | binary.LittleEndian.Uint64(data[8:])
+	}
+	for _, b := range data {
+		seen |= uint64(b)
+	}
+	return seen&0x8080808080808080 == 0
+}

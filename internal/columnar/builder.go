@@ -1,0 +1,148 @@
+package columnar
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
+	"github.com/tarn/tarn/internal/types"
+)
+
+// Builder makes an array one value at a time.
+type Builder struct {
+	Type *types.Type
+	// Children receive a nested value's parts, before EndNested closes it.
+	Children []*Builder
+
+	valid    Validity
+	ints     []int64
+	floats   []float64
+	decimals []decimal128.Num
+	offsets  []int32
+	data     []byte
+}
+
+// NewBuilder returns an empty builder.
+func NewBuilder(t *types.Type) *Builder {
+	b := &Builder{Type: t, offsets: []int32{0}, Children: make([]*Builder, len(t.Fields))}
+	for i, f := range t.Fields {
+		b.Children[i] = NewBuilder(f.Type)
+	}
+	return b
+}
+
+// Len counts the values so far.
+func (b *Builder) Len() int { return len(b.valid) }
+
+// Size estimates the bytes so far.
+func (b *Builder) Size() int {
+	size := 8*len(b.valid) + len(b.data)
+	for _, child := range b.Children {
+		size += child.Size()
+	}
+	return size
+}
+
+// Append adds a value of a type that is not nested, copying its text.
+func (b *Builder) Append(v types.Value) {
+	b.valid = append(b.valid, v.Valid)
+	switch k := b.Type.Kind; {
+	case k.IsText():
+		b.data = append(b.data, v.Text...)
+		b.offsets = append(b.offsets, int32(len(b.data)))
+	case k.IsFloat():
+		b.floats = append(b.floats, v.Float)
+	case k == types.Decimal:
+		b.decimals = append(b.decimals, v.Decimal)
+	default:
+		b.ints = append(b.ints, v.Int)
+	}
+}
+
+// AppendNull adds a null of any type.
+func (b *Builder) AppendNull() {
+	if !b.Type.Kind.IsNested() {
+		b.Append(types.Value{})
+		return
+	}
+	b.EndNested()
+	b.valid[len(b.valid)-1] = false
+}
+
+// EndNested adds the value made of what the children have received since the
+// last one. A struct's fields that have received nothing are null.
+func (b *Builder) EndNested() {
+	b.valid = append(b.valid, true)
+	if b.Type.Kind != types.Struct {
+		b.offsets = append(b.offsets, int32(b.Children[0].Len()))
+		return
+	}
+	for _, child := range b.Children {
+		if child.Len() < b.Len() {
+			child.AppendNull()
+		}
+	}
+}
+
+// Finish returns the array and empties the builder.
+func (b *Builder) Finish() (arrow.Array, error) {
+	done := *b
+	// The next array is likely to be about as large.
+	*b = Builder{
+		Type: b.Type, Children: b.Children, valid: b.valid[:0],
+		ints: sameRoom(b.ints), floats: sameRoom(b.floats), decimals: sameRoom(b.decimals),
+		offsets: append(sameRoom(b.offsets), 0), data: sameRoom(b.data),
+	}
+	switch t := done.Type; {
+	case len(done.data) > MaxOffset:
+		return nil, ErrTooLarge
+	case t.Kind == types.Void:
+		return Nulls(t, done.Len()), nil
+	case t.Kind.IsText():
+		return FromText(t, Text{Offsets: done.offsets, Data: done.data}, done.valid), nil
+	case t.Kind.IsFloat():
+		return FromFloats(t, done.floats, done.valid), nil
+	case t.Kind == types.Decimal:
+		return FromValues(t, done.decimals, done.valid), nil
+	case !t.Kind.IsNested():
+		return FromInts(t, done.ints, done.valid), nil
+	}
+	children := make([]arrow.Array, len(done.Children))
+	for i, child := range done.Children {
+		var err error
+		if children[i], err = child.Finish(); err != nil {
+			return nil, err
+		}
+	}
+	return FromChildren(done.Type, done.Len(), done.offsets, children, done.valid), nil
+}
+
+func sameRoom[T any](s []T) []T { return make([]T, 0, len(s)) }
+
+// Full reports whether a builder of rows holds a batch's worth.
+func (b *Builder) Full() bool {
+	return b.Len() >= BatchRows || b.Len()%16 == 0 && b.Size() >= BatchBytes
+}
+
+// FinishBatch is Finish for a struct whose fields are the columns.
+func (b *Builder) FinishBatch() (Batch, error) {
+	rows, err := b.Finish()
+	if err != nil {
+		return Batch{}, err
+	}
+	return Batch{Rows: rows.Len(), Columns: Children(rows)}, nil
+}
+
+// Single returns an array of one value, or of one null of any type.
+func Single(t *types.Type, v types.Value) arrow.Array {
+	switch {
+	case !v.Valid:
+		return Nulls(t, 1)
+	case t.Kind.IsText():
+		return FromText(t, Text{Offsets: []int32{0, int32(len(v.Text))}, Data: []byte(v.Text)}, nil)
+	case t.Kind.IsFloat():
+		return FromFloats(t, []float64{v.Float}, nil)
+	case t.Kind == types.Decimal:
+		return FromValues(t, []decimal128.Num{v.Decimal}, nil)
+	}
+	return FromInts(t, []int64{v.Int}, nil)
+}

@@ -1,0 +1,141 @@
+package columnar
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/types"
+)
+
+var errStopped = errors.New("the consumer stopped")
+
+// reader presents a Stream as an Arrow RecordReader.
+type reader struct {
+	stream  Stream
+	schema  *arrow.Schema
+	next    func() (Batch, error, bool)
+	stop    func()
+	current arrow.RecordBatch
+	err     error
+	used    bool
+	holders atomic.Int64
+}
+
+// NewReader returns a RecordReader whose last Release stops the stream.
+func NewReader(stream Stream) array.RecordReader {
+	r := &reader{stream: stream, schema: stream.Schema.ArrowSchema()}
+	r.holders.Store(1)
+	return r
+}
+
+// FailedReader returns a RecordReader that has only an error.
+func FailedReader(err error) array.RecordReader {
+	return &reader{schema: arrow.NewSchema(nil, nil), err: err, used: true}
+}
+
+func (r *reader) Schema() *arrow.Schema          { return r.schema }
+func (r *reader) RecordBatch() arrow.RecordBatch { return r.current }
+func (r *reader) Record() arrow.RecordBatch      { return r.current }
+func (r *reader) Err() error                     { return r.err }
+func (r *reader) Retain()                        { r.holders.Add(1) }
+
+func (r *reader) Release() {
+	if r.holders.Add(-1) == 0 && r.stop != nil {
+		r.stop()
+	}
+}
+
+func (r *reader) Next() bool {
+	if !r.used {
+		r.used = true
+		r.next, r.stop = iter.Pull2(r.stream.Batches)
+	}
+	r.current = nil
+	for r.next != nil && r.err == nil {
+		b, err, ok := r.next()
+		if !ok || err != nil {
+			r.err = err
+			r.stop()
+			return false
+		}
+		if b.Rows > 0 {
+			r.current = b.Record(r.schema)
+			return true
+		}
+	}
+	return false
+}
+
+// Record returns the batch as Arrow's own type.
+func (b Batch) Record(schema *arrow.Schema) arrow.RecordBatch {
+	return array.NewRecordBatch(schema, b.Columns, int64(b.Rows))
+}
+
+// FromReader returns a reader's rows as a stream. It does not release the reader.
+func FromReader(source array.RecordReader) (Stream, error) {
+	if source == nil {
+		return Stream{}, errs.New(errs.ErrInvalid, "the rows are nil")
+	}
+	if err := source.Err(); err != nil {
+		return Stream{}, err
+	}
+	if own, ok := source.(*reader); ok && !own.used {
+		own.used = true
+		return own.stream, nil
+	}
+	schema, err := types.FromArrowSchema(source.Schema())
+	if err != nil {
+		return Stream{}, err
+	}
+	schema = schema.AsNullable() // Arrow does not enforce its flags, so they promise nothing
+	return Produce(schema, func(emit func(Batch) error) error {
+		for source.Next() {
+			if err := ImportRecord(schema, source.RecordBatch(), emit); err != nil {
+				return err
+			}
+		}
+		if err := source.Err(); !errors.Is(err, io.EOF) || errors.Unwrap(err) != nil {
+			return err
+		}
+		return nil
+	}), nil
+}
+
+// ImportRecord copies a record batch of any size into batches of a usual one.
+func ImportRecord(schema *types.Type, record arrow.RecordBatch, emit func(Batch) error) error {
+	if err := checkRecord(schema, record); err != nil {
+		return err
+	}
+	total := int(record.NumRows())
+	// The first piece is small, and shows how wide the rows are.
+	for from, step := 0, 1024; from < total; {
+		to := min(total, from+step)
+		b := Batch{Rows: to - from, Columns: make([]arrow.Array, len(schema.Fields))}
+		for i, f := range schema.Fields {
+			var err error
+			if b.Columns[i], err = importRows(f.Type, record.Column(i), from, to); err != nil {
+				return fmt.Errorf("column %q: %w", f.Name, err)
+			}
+		}
+		if err := emit(b); err != nil {
+			return err
+		}
+		from, step = to, RowsPerBatch(b.Size(), int64(b.Rows))
+	}
+	return nil
+}
+
+func checkRecord(schema *types.Type, record arrow.RecordBatch) error {
+	actual, err := types.FromArrowSchema(record.Schema())
+	if err == nil && !actual.AsNullable().Equal(schema.AsNullable()) {
+		return errs.New(errs.ErrSchema, "a batch has the columns %s, but its reader announced %s", actual, schema)
+	}
+	return err
+}

@@ -1,0 +1,209 @@
+package parquetio
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"hash/crc32"
+	"slices"
+	"sync"
+
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/parallel"
+)
+
+// A page ends at whichever comes first, so that it is decoded within the processor's cache.
+const (
+	pageEntries = 32 << 10
+	pageBytes   = 256 << 10
+)
+
+// RowGroup is an encoded row group that is in no file yet. Its offsets count from each chunk's start.
+type RowGroup struct {
+	meta   rowGroupMeta
+	chunks [][]byte
+}
+
+// Rows counts the group's rows.
+func (g *RowGroup) Rows() int64 { return g.meta.NumRows }
+
+// Encode makes one row group from batches, its columns in parallel.
+func (l *Layout) Encode(pool *parallel.Pool, batches []columnar.Batch) (*RowGroup, error) {
+	g := &RowGroup{meta: rowGroupMeta{Columns: make([]chunk, len(l.leaves))}, chunks: make([][]byte, len(l.leaves))}
+	order, weights := make([]int, len(l.leaves)), make([]int64, len(l.leaves))
+	for i := range l.leaves {
+		order[i] = i
+		if len(batches) > 0 {
+			weights[i] = columnar.SizeOf(batches[0].Columns[l.leaves[i].steps[0].index])
+		}
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(weights[b], weights[a]) })
+	for _, b := range batches {
+		g.meta.NumRows += int64(b.Rows)
+	}
+	err := pool.Each(len(order), func(i int) error {
+		column := order[i]
+		e := chunkEncoders.Get().(*chunkEncoder)
+		defer chunkEncoders.Put(e)
+		err := e.encode(&l.leaves[column], l.codec, batches)
+		g.meta.Columns[column].Meta, g.chunks[column] = e.meta, bytes.Clone(e.out.Bytes())
+		return err
+	})
+	return g, err
+}
+
+// chunkEncoder encodes one leaf of one row group. Its buffers are reused.
+type chunkEncoder struct {
+	leaf       *leafLayout
+	meta       chunkMeta
+	levels     levels
+	values     dense
+	dictionary dictionary
+	indexed    bool
+
+	page, compressed []byte
+	out              bytes.Buffer
+}
+
+var chunkEncoders = sync.Pool{New: func() any { return new(chunkEncoder) }}
+
+func (e *chunkEncoder) encode(leaf *leafLayout, codec format.CompressionCodec, batches []columnar.Batch) error {
+	e.leaf, e.levels = leaf, levels{def: e.levels.def[:0], rep: e.levels.rep[:0]}
+	e.values.reset(leaf)
+	e.out.Reset()
+	for _, b := range batches {
+		array, present, err := shred(leaf, b.Columns[leaf.steps[0].index], &e.levels)
+		if err == nil {
+			err = e.values.add(array, present)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	e.meta = chunkMeta{
+		Type: leaf.element.Type.V, Path: leaf.path, Codec: codec, NumValues: int64(e.levels.count),
+		Encodings: []format.Encoding{format.Plain, format.RLE},
+	}
+	distinct := &e.values
+	if e.indexed = e.dictionary.build(&e.values); e.indexed {
+		distinct = &e.dictionary.words
+		if err := e.writeDictionary(); err != nil {
+			return err
+		}
+	}
+	if err := distinct.checkUTF8(); err != nil {
+		return err
+	}
+	e.setStatistics(distinct)
+	e.meta.DataOffset = int64(e.out.Len())
+	err := e.writeDataPages()
+	e.meta.CompressedSize = int64(e.out.Len())
+	return err
+}
+
+func (e *chunkEncoder) setStatistics(distinct *dense) {
+	e.meta.Statistics.NullCount = thrift.New(int64(e.levels.count - e.values.count()))
+	if distinct.count() > 0 {
+		distinct.setBounds(&e.meta.Statistics)
+	}
+	if e.leaf.rep > 0 { // the null count cannot tell a null list from an empty one, or a null element
+		histogram := make([]int64, e.leaf.def+1)
+		for _, def := range e.levels.def {
+			histogram[def]++
+		}
+		e.meta.Sizes = thrift.New(sizeStatistics{DefinitionLevels: histogram})
+	}
+}
+
+func (e *chunkEncoder) writeDictionary() error {
+	words := &e.dictionary.words
+	e.meta.DictionaryOffset = thrift.New[int64](0)
+	e.meta.Encodings = append(e.meta.Encodings, format.RLEDictionary)
+	e.page = words.appendPlain(e.page[:0], 0, words.count())
+	return e.writePage(pageHeader{
+		Type:       format.DictionaryPage,
+		Dictionary: thrift.New(format.DictionaryPageHeader{NumValues: int32(words.count()), Encoding: format.Plain}),
+	})
+}
+
+// pageEnd returns where the page that starts at this entry and value ends: always between rows.
+func (e *chunkEncoder) pageEnd(entry, value int) (endEntry, endValue int) {
+	limit := e.values.count()
+	if !e.indexed && e.leaf.width() == 0 && value < limit {
+		fitting, _ := slices.BinarySearch(e.values.offsets[value:], int32(min(int64(e.values.offsets[value])+pageBytes, columnar.MaxOffset)))
+		limit = min(limit, value+max(1, fitting))
+	}
+	last := min(e.levels.count, entry+pageEntries)
+	if len(e.levels.def) == 0 {
+		return min(last, limit), min(last, limit)
+	}
+	for ; entry < e.levels.count; entry++ {
+		isValue := e.levels.def[entry] == e.leaf.def
+		if full := entry >= last || isValue && value >= limit; full && (e.leaf.rep == 0 || e.levels.rep[entry] == 0) {
+			break
+		}
+		if isValue {
+			value++
+		}
+	}
+	return entry, value
+}
+
+func (e *chunkEncoder) writeDataPages() error {
+	for entry, value := 0, 0; entry < e.levels.count; {
+		endEntry, endValue := e.pageEnd(entry, value)
+		header := dataPageHeader{NumValues: int32(endEntry - entry), DefinitionEncoding: format.RLE, RepetitionEncoding: format.RLE}
+		e.page = appendLevels(e.page[:0], e.levels.rep, entry, endEntry, e.leaf.rep)
+		e.page = appendLevels(e.page, e.levels.def, entry, endEntry, e.leaf.def)
+		if e.indexed {
+			header.Encoding = format.RLEDictionary
+			width := max(1, levelWidth(int32(e.dictionary.words.count()-1)))
+			e.page = appendHybrid(append(e.page, byte(width)), e.dictionary.indices[value:endValue], width)
+		} else {
+			e.page = e.values.appendPlain(e.page, value, endValue)
+		}
+		if err := e.writePage(pageHeader{Type: format.DataPage, Data: thrift.New(header)}); err != nil {
+			return err
+		}
+		entry, value = endEntry, endValue
+	}
+	return nil
+}
+
+// appendLevels writes levels behind their length. If none are given, all are the highest.
+func appendLevels(page []byte, levels []int32, from, to int, highest int32) []byte {
+	if highest == 0 {
+		return page
+	}
+	start := len(page)
+	page = append(page, 0, 0, 0, 0)
+	if len(levels) == 0 {
+		page = appendRepeats(page, highest, to-from, levelWidth(highest))
+	} else {
+		page = appendHybrid(page, levels[from:to], levelWidth(highest))
+	}
+	binary.LittleEndian.PutUint32(page[start:], uint32(len(page)-start-4))
+	return page
+}
+
+func (e *chunkEncoder) writePage(header pageHeader) (err error) {
+	if len(e.page) > maxPageSize {
+		return errs.New(errs.ErrUnsupported, "%s: one row holds more than 1 GiB", describeSteps(e.leaf.steps))
+	}
+	if e.compressed, err = compress(e.meta.Codec, e.compressed, e.page); err != nil {
+		return err
+	}
+	header.UncompressedSize, header.CompressedSize = int32(len(e.page)), int32(len(e.compressed))
+	header.CRC = thrift.New(int32(crc32.ChecksumIEEE(e.compressed)))
+	before := e.out.Len()
+	if err := thrift.NewEncoder(compact.NewWriter(&e.out)).Encode(&header); err != nil {
+		return err
+	}
+	e.meta.UncompressedSize += int64(e.out.Len() - before + len(e.page))
+	e.out.Write(e.compressed)
+	return nil
+}

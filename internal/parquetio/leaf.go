@@ -1,0 +1,238 @@
+package parquetio
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/types"
+)
+
+// levels describe the entries of a leaf: one per value, null or empty list.
+type levels struct {
+	count int
+	def   []int32 // empty if every entry is a value
+	rep   []int32 // empty if the leaf is in no list
+}
+
+// leafReader decodes one column chunk, some rows at a time.
+type leafReader struct {
+	leaf   *node
+	pages  pageReader
+	values sink // nil if only the levels are wanted
+	levels      // of the rows last read
+
+	chunkLeft, pageLeft int64 // entries
+	defs, reps, indices hybridDecoder
+	repsAhead           []int32 // decoded to find where a row ends, and not yet used
+	repsBlock           []int32
+	plain               []byte // the page's values, unless it is indexed
+	indexed             bool
+}
+
+func levelWidth(highest int32) int { return bits.Len32(uint32(highest)) }
+
+// loadPage moves on to the next page that has entries, taking in a dictionary on the way.
+func (r *leafReader) loadPage() error {
+	for r.pageLeft == 0 {
+		if r.chunkLeft == 0 {
+			return damaged("it has fewer rows than the footer says")
+		}
+		header, page, err := r.pages.next()
+		switch {
+		case err != nil:
+		case header.Type == format.DictionaryPage && header.Dictionary.Valid:
+			err = r.loadDictionary(page, int(header.Dictionary.V.NumValues))
+		case header.Type == format.DataPage && header.Data.Valid:
+			err = r.startPageV1(header.Data.V, page)
+		case header.Type == format.DataPageV2 && header.DataV2.Valid:
+			v2 := header.DataV2.V
+			reps, rest := page[:v2.RepetitionLevelsByteLength], page[v2.RepetitionLevelsByteLength:]
+			err = r.startPage(v2.NumValues, v2.Encoding, reps, rest[:v2.DefinitionLevelsByteLength], rest[v2.DefinitionLevelsByteLength:])
+		case header.Type != format.IndexPage:
+			err = damaged("a page is of an unknown type")
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *leafReader) loadDictionary(page []byte, count int) error {
+	if count < 0 || count > 8*len(page) {
+		return errShortPage
+	}
+	if r.values == nil {
+		return nil
+	}
+	plain, err := toPlain(r.leaf, format.Plain, page, count)
+	if err != nil {
+		return err
+	}
+	return r.values.setDictionary(plain, count)
+}
+
+func (r *leafReader) startPageV1(header dataPageHeader, page []byte) (err error) {
+	var reps, defs []byte
+	if r.leaf.rep > 0 && header.RepetitionEncoding != format.RLE || r.leaf.def > 0 && header.DefinitionEncoding != format.RLE {
+		return errs.New(errs.ErrUnsupported, "levels in the obsolete BIT_PACKED encoding are not supported")
+	}
+	if r.leaf.rep > 0 {
+		reps, page, err = cutSized(page)
+	}
+	if r.leaf.def > 0 && err == nil {
+		defs, page, err = cutSized(page)
+	}
+	if err != nil {
+		return err
+	}
+	return r.startPage(header.NumValues, header.Encoding, reps, defs, page)
+}
+
+func (r *leafReader) startPage(entries int32, encoding format.Encoding, reps, defs, values []byte) (err error) {
+	if entries < 0 || int64(entries) > r.chunkLeft {
+		return damaged("it has more values than the footer says")
+	}
+	r.pageLeft, r.chunkLeft = int64(entries), r.chunkLeft-int64(entries)
+	r.reps = hybridDecoder{data: reps, width: levelWidth(r.leaf.rep)}
+	r.defs = hybridDecoder{data: defs, width: levelWidth(r.leaf.def)}
+	r.indexed = encoding == format.RLEDictionary || encoding == format.PlainDictionary
+	switch {
+	case r.values == nil || len(values) == 0:
+		r.plain, r.indexed = nil, false
+	case r.indexed:
+		err = r.indices.reset(values[1:], int(values[0]))
+	default:
+		r.plain, err = toPlain(r.leaf, encoding, values, int(entries))
+	}
+	return err
+}
+
+// read decodes the next rows into r.levels and r.values.
+func (r *leafReader) read(rows int) error {
+	r.levels = levels{def: r.def[:0], rep: r.rep[:0]}
+	if r.values != nil {
+		r.values.start(rows)
+	}
+	if r.leaf.rep > 0 {
+		return r.readRepeated(rows)
+	}
+	for r.count < rows {
+		if err := r.loadPage(); err != nil {
+			return err
+		}
+		if err := r.take(int(min(int64(rows-r.count), r.pageLeft))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readRepeated reads up to the entry that would start one row too many. A row may span pages.
+func (r *leafReader) readRepeated(rows int) error {
+	for rows > 0 || r.pageLeft+r.chunkLeft > 0 {
+		if len(r.repsAhead) == 0 {
+			if err := r.loadPage(); err != nil {
+				return err
+			}
+			r.repsBlock = sized(r.repsBlock, int(min(r.pageLeft, 4096)))
+			if err := r.reps.read(r.repsBlock); err != nil {
+				return err
+			}
+			r.repsAhead = r.repsBlock
+		}
+		n := 0
+		for ; n < len(r.repsAhead) && (r.repsAhead[n] != 0 || rows > 0); n++ {
+			if r.repsAhead[n] == 0 {
+				rows--
+			}
+		}
+		r.rep, r.repsAhead = append(r.rep, r.repsAhead[:n]...), r.repsAhead[n:]
+		if err := r.take(n); err != nil || len(r.repsAhead) > 0 {
+			return err
+		}
+	}
+	return nil
+}
+
+// take decodes n entries of the current page.
+func (r *leafReader) take(n int) error {
+	present := n
+	if highest := r.leaf.def; highest > 0 && n > 0 && (len(r.def) > 0 || !r.defs.skipRepeats(highest, n)) {
+		known := len(r.def)
+		r.def = slices.Grow(r.def, r.count+n-known)[:r.count+n]
+		columnar.Fill(r.def[known:r.count], highest)
+		if err := r.defs.read(r.def[r.count:]); err != nil {
+			return err
+		}
+		present = 0
+		for _, level := range r.def[r.count:] {
+			if level == highest {
+				present++
+			} else if level > highest {
+				return damaged("a definition level is out of range")
+			}
+		}
+	}
+	r.count, r.pageLeft = r.count+n, r.pageLeft-int64(n)
+	if r.count > columnar.MaxOffset {
+		return columnar.ErrTooLarge
+	}
+	return r.takeValues(present)
+}
+
+func (r *leafReader) takeValues(n int) (err error) {
+	if r.values == nil || n == 0 {
+		return nil
+	}
+	if !r.indexed {
+		r.plain, err = r.values.appendPlain(r.plain, n)
+		return err
+	}
+	for ; n > 0 && err == nil; n -= len(r.pages.indices) {
+		block := r.pages.indices[:min(n, len(r.pages.indices))]
+		if err = r.indices.read(block); err == nil {
+			err = r.values.appendIndexed(block)
+		}
+	}
+	return err
+}
+
+// slots derives the array of a node at or above the leaf: its length, its nulls,
+// and for a list or map its offsets.
+func (l *levels) slots(n *node) (count int, valid columnar.Validity, offsets []int32) {
+	isList := n.kind.IsNested() && n.kind != types.Struct
+	if len(l.rep) == 0 && !isList {
+		if len(l.def) > 0 && n.def > 0 {
+			valid = make(columnar.Validity, l.count)
+			for i, def := range l.def {
+				valid[i] = def >= n.def
+			}
+		}
+		return l.count, valid, nil
+	}
+	elements := int32(0)
+	valid = make(columnar.Validity, 0, l.count)
+	for i, rep := range l.rep {
+		def := int32(columnar.MaxOffset)
+		if len(l.def) > 0 {
+			def = l.def[i]
+		}
+		if rep <= n.rep && def >= n.slotDef {
+			if valid = append(valid, def >= n.def); isList {
+				offsets = append(offsets, elements)
+			}
+		}
+		if rep <= n.rep+1 && def > n.def {
+			elements++
+		}
+	}
+	if isList {
+		offsets = append(offsets, elements)
+	}
+	return len(valid), valid, offsets
+}

@@ -1,0 +1,223 @@
+package parquetio
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/parallel"
+	"github.com/tarn/tarn/internal/types"
+)
+
+// assembler builds one array of the wanted schema from the leaves below it.
+type assembler struct {
+	typ      *types.Type
+	node     *node       // nil if the file lacks the field, which is then null
+	shape    *leafReader // any leaf at or below the node
+	children []*assembler
+}
+
+// groupReader decodes one row group.
+type groupReader struct {
+	file    *File
+	meta    *rowGroupMeta
+	columns []*assembler
+	leaves  []*leafReader
+}
+
+// Read streams the whole file as a schema. See ReadGroup.
+func (f *File) Read(ctx context.Context, pool *parallel.Pool, schema *types.Type) columnar.Stream {
+	tasks := func(yield func(parallel.Task[columnar.Batch], error) bool) {
+		for group := range f.Groups() {
+			task := func(ctx context.Context, emit func(columnar.Batch) error) error {
+				return f.ReadGroup(ctx, pool, group, schema, emit)
+			}
+			if !yield(task, nil) {
+				return
+			}
+		}
+	}
+	return columnar.Stream{Schema: schema, Batches: parallel.Ordered(ctx, pool.Size(), BatchesAhead, tasks)}
+}
+
+// BatchesAhead is how far the decoding of a row group may run ahead of its consumer.
+const BatchesAhead = 4
+
+// ReadGroup decodes a row group in batches, its columns in parallel. Fields are
+// found by name at every depth, and those that the file lacks are null.
+func (f *File) ReadGroup(ctx context.Context, pool *parallel.Pool, group int, schema *types.Type, emit func(columnar.Batch) error) error {
+	r := &groupReader{file: f, meta: &f.footer.RowGroups[group]}
+	if r.meta.NumRows == 0 {
+		return nil
+	}
+	defer r.close()
+	for _, field := range schema.Fields {
+		column, err := r.plan(field.Type, f.root.child(field.Name))
+		if err != nil {
+			return fmt.Errorf("column %q: %w", field.Name, err)
+		}
+		r.columns = append(r.columns, column)
+	}
+	// With the heaviest leaf started first, the cores finish close together.
+	slices.SortStableFunc(r.leaves, func(a, b *leafReader) int { return cmp.Compare(b.pages.largest, a.pages.largest) })
+	if err := r.eachLeaf(pool, (*leafReader).loadPage); err != nil {
+		return err
+	}
+	step := columnar.RowsPerBatch(r.estimateSize(), r.meta.NumRows)
+	for left := r.meta.NumRows; left > 0; {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		pieces := (left + int64(step) - 1) / int64(step)
+		batch, err := r.next(pool, int((left+pieces-1)/pieces))
+		if err != nil {
+			return err
+		}
+		if left -= int64(batch.Rows); left == 0 {
+			if err := r.checkExhausted(); err != nil {
+				return err
+			}
+		}
+		step = columnar.RowsPerBatch(batch.Size(), int64(batch.Rows))
+		if err := emit(batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *groupReader) close() {
+	for _, leaf := range r.leaves {
+		leaf.pages.close()
+	}
+}
+
+func (r *groupReader) openLeaf(leaf *node, values sink) *leafReader {
+	meta := &r.meta.Columns[leaf.column].Meta
+	reader := &leafReader{leaf: leaf, values: values, pages: newPageReader(r.file.source, meta), chunkLeft: meta.NumValues}
+	r.leaves = append(r.leaves, reader)
+	return reader
+}
+
+func (r *groupReader) plan(t *types.Type, n *node) (*assembler, error) {
+	if n == nil || t.Kind == types.Void || n.firstLeaf() == nil {
+		return &assembler{typ: t}, nil
+	}
+	if n.isLeaf() {
+		if m, err := n.meaning(); err == nil && m.typ.Kind == types.Void {
+			return &assembler{typ: t}, nil
+		}
+		values, err := r.file.newSink(n, t)
+		if err != nil {
+			return nil, err
+		}
+		return &assembler{typ: t, node: n, shape: r.openLeaf(n, values)}, nil
+	}
+	if n.kind != t.Kind {
+		stored, err := n.deltaType()
+		if err != nil {
+			return nil, err
+		}
+		return nil, mismatch(stored, t)
+	}
+	a := &assembler{typ: t, node: n}
+	for i, field := range t.Fields {
+		source := n.child(field.Name)
+		if t.Kind != types.Struct {
+			source = n.children[i]
+		}
+		child, err := r.plan(field.Type, source)
+		if err != nil {
+			return nil, fmt.Errorf("field %q: %w", field.Name, err)
+		}
+		a.children, a.shape = append(a.children, child), cmp.Or(a.shape, child.shape)
+	}
+	if a.shape == nil { // none of the wanted fields is stored, yet the nulls and lengths are
+		a.shape = r.openLeaf(n.firstLeaf(), nil)
+	}
+	return a, nil
+}
+
+// estimateSize guesses the group's size in Arrow, once the dictionaries are known.
+func (r *groupReader) estimateSize() (size int64) {
+	for _, leaf := range r.leaves {
+		if leaf.values == nil {
+			continue
+		}
+		meta := &r.meta.Columns[leaf.leaf.column].Meta
+		if text, ok := leaf.values.(*textSink); ok && text.perValue == 0 {
+			text.perValue = int(16 * max(0, min(leaf.pages.largest/meta.NumValues-3, columnar.BatchBytes)))
+		}
+		size += max(meta.UncompressedSize, meta.NumValues*int64(leaf.values.bytesPerValue()))
+	}
+	return size
+}
+
+func (r *groupReader) eachLeaf(pool *parallel.Pool, work func(*leafReader) error) error {
+	return pool.Each(len(r.leaves), func(i int) error {
+		if err := work(r.leaves[i]); err != nil {
+			return fmt.Errorf("column %q: %w", strings.Join(r.leaves[i].leaf.path, "."), err)
+		}
+		return nil
+	})
+}
+
+func (r *groupReader) next(pool *parallel.Pool, rows int) (columnar.Batch, error) {
+	batch := columnar.Batch{Rows: rows, Columns: make([]arrow.Array, len(r.columns))}
+	if err := r.eachLeaf(pool, func(leaf *leafReader) error { return leaf.read(rows) }); err != nil {
+		return batch, err
+	}
+	return batch, pool.Do(func() (err error) {
+		for i, column := range r.columns {
+			if batch.Columns[i], err = column.build(rows); err != nil {
+				return fmt.Errorf("column %q: %w", column.node.name, err)
+			}
+		}
+		return nil
+	})
+}
+
+func (r *groupReader) checkExhausted() error {
+	for _, leaf := range r.leaves {
+		if leaf.pageLeft+leaf.chunkLeft > 0 {
+			return damaged("column %q has more rows than the footer says", strings.Join(leaf.leaf.path, "."))
+		}
+	}
+	return nil
+}
+
+var errLevelsDisagree = damaged("its nested values do not line up")
+
+// build returns the array for the rows just read, which must have this length.
+func (a *assembler) build(length int) (arrow.Array, error) {
+	if a.node == nil {
+		return columnar.Nulls(a.typ, length), nil
+	}
+	count, valid, offsets := a.shape.slots(a.node)
+	if count != length || len(offsets) > 0 && offsets[0] != 0 {
+		return nil, errLevelsDisagree
+	}
+	if a.node.isLeaf() {
+		return a.shape.values.finish(valid), nil
+	}
+	inner := length
+	if offsets != nil {
+		inner = int(offsets[length])
+	}
+	children := make([]arrow.Array, len(a.children))
+	for i, child := range a.children {
+		var err error
+		if children[i], err = child.build(inner); err != nil {
+			return nil, err
+		}
+	}
+	if a.typ.Kind == types.Map && columnar.NullCount(children[0]) > 0 {
+		return nil, damaged("a map has a null key")
+	}
+	return columnar.FromChildren(a.typ, length, offsets, children, valid), nil
+}

@@ -1,0 +1,181 @@
+// Package protocol is the content of a Delta log: actions, features,
+// properties, statistics, partition values and paths. It does no I/O.
+package protocol
+
+import (
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Action is one line of a commit or one row of a checkpoint. One field is set.
+// The tags give both the JSON and the Parquet names.
+type Action struct {
+	CommitInfo     *CommitInfo     `json:"commitInfo,omitzero" tarn:"-"`
+	Protocol       *Protocol       `json:"protocol,omitzero"`
+	Metadata       *Metadata       `json:"metaData,omitzero"`
+	Txn            *Txn            `json:"txn,omitzero"`
+	DomainMetadata *DomainMetadata `json:"domainMetadata,omitzero"`
+	Add            *Add            `json:"add,omitzero"`
+	Remove         *Remove         `json:"remove,omitzero"`
+}
+
+// Protocol says what readers and writers of the table must implement.
+type Protocol struct {
+	MinReaderVersion int32    `json:"minReaderVersion"`
+	MinWriterVersion int32    `json:"minWriterVersion"`
+	ReaderFeatures   []string `json:"readerFeatures,omitzero"`
+	WriterFeatures   []string `json:"writerFeatures,omitzero"`
+}
+
+// Metadata is a table's identity, schema, partitioning and properties.
+type Metadata struct {
+	ID               string            `json:"id"`
+	Name             *string           `json:"name,omitzero"`
+	Description      *string           `json:"description,omitzero"`
+	Format           Format            `json:"format"`
+	SchemaString     string            `json:"schemaString"`
+	PartitionColumns []string          `json:"partitionColumns"`
+	Configuration    map[string]string `json:"configuration"`
+	CreatedTime      *int64            `json:"createdTime,omitzero"`
+}
+
+// Format names the encoding of the data files.
+type Format struct {
+	Provider string            `json:"provider"`
+	Options  map[string]string `json:"options"`
+}
+
+// Txn records how far an application has got.
+type Txn struct {
+	AppID       string `json:"appId"`
+	Version     int64  `json:"version"`
+	LastUpdated *int64 `json:"lastUpdated,omitzero"`
+}
+
+// DomainMetadata is named configuration that every writer preserves.
+type DomainMetadata struct {
+	Domain        string `json:"domain"`
+	Configuration string `json:"configuration"`
+	Removed       bool   `json:"removed"`
+}
+
+// PartitionValues maps partition columns to their text. Nil text is NULL.
+type PartitionValues map[string]*string
+
+// Add makes a file part of the table.
+type Add struct {
+	Path             string             `json:"path"`
+	PartitionValues  PartitionValues    `json:"partitionValues"`
+	Size             int64              `json:"size"`
+	ModificationTime int64              `json:"modificationTime"`
+	DataChange       bool               `json:"dataChange"`
+	Stats            *string            `json:"stats,omitzero"`
+	Tags             map[string]*string `json:"tags,omitzero"`
+	DeletionVector   *DeletionVector    `json:"deletionVector,omitzero"`
+}
+
+// Remove takes a file out of the table.
+type Remove struct {
+	Path                 string          `json:"path"`
+	DeletionTimestamp    *int64          `json:"deletionTimestamp,omitzero"`
+	DataChange           bool            `json:"dataChange"`
+	ExtendedFileMetadata *bool           `json:"extendedFileMetadata,omitzero"`
+	PartitionValues      PartitionValues `json:"partitionValues,omitzero"`
+	Size                 *int64          `json:"size,omitzero"`
+	DeletionVector       *DeletionVector `json:"deletionVector,omitzero"`
+}
+
+// DeletionVector locates the list of a file's deleted rows.
+type DeletionVector struct {
+	StorageType    string `json:"storageType"`
+	PathOrInlineDV string `json:"pathOrInlineDv"`
+	Offset         *int32 `json:"offset,omitzero"`
+	SizeInBytes    int32  `json:"sizeInBytes"`
+	Cardinality    int64  `json:"cardinality"`
+}
+
+// FileKey identifies a logical file, whichever action or spelling names it.
+type FileKey struct {
+	Path           string // decoded
+	DeletionVector string
+}
+
+func keyOf(path string, dv *DeletionVector) FileKey {
+	key := FileKey{Path: DecodePath(path)}
+	if dv != nil {
+		key.DeletionVector = dv.StorageType + dv.PathOrInlineDV
+		if dv.Offset != nil {
+			key.DeletionVector += "@" + strconv.Itoa(int(*dv.Offset))
+		}
+	}
+	return key
+}
+
+// Key returns the file's identity.
+func (a *Add) Key() FileKey { return keyOf(a.Path, a.DeletionVector) }
+
+// Key returns the file's identity.
+func (r *Remove) Key() FileKey { return keyOf(r.Path, r.DeletionVector) }
+
+// Removal returns the action that deletes the file's rows, at a time in milliseconds.
+func (a *Add) Removal(at int64) *Remove {
+	values := a.PartitionValues
+	if values == nil {
+		values = PartitionValues{}
+	}
+	return &Remove{
+		Path: a.Path, DeletionTimestamp: &at, DataChange: true, ExtendedFileMetadata: new(true),
+		PartitionValues: values, Size: new(a.Size), DeletionVector: a.DeletionVector,
+	}
+}
+
+// CommitInfo says who made a commit and why.
+type CommitInfo struct {
+	Timestamp           int64      `json:"timestamp,omitzero"`
+	InCommitTimestamp   *int64     `json:"inCommitTimestamp,omitzero"`
+	Operation           string     `json:"operation,omitzero"`
+	OperationParameters LooseTexts `json:"operationParameters,omitzero"`
+	ReadVersion         *int64     `json:"readVersion,omitzero"`
+	IsolationLevel      string     `json:"isolationLevel,omitzero"`
+	IsBlindAppend       *bool      `json:"isBlindAppend,omitzero"`
+	OperationMetrics    LooseTexts `json:"operationMetrics,omitzero"`
+	EngineInfo          string     `json:"engineInfo,omitzero"`
+	TxnID               string     `json:"txnId,omitzero"`
+}
+
+// LooseTexts is an object whose values Spark writes as strings and others as any JSON.
+type LooseTexts map[string]string
+
+// UnmarshalJSONFrom implements json.UnmarshalerFrom.
+func (t *LooseTexts) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	*t = LooseTexts{}
+	return eachMember(in, func(name string) error {
+		raw, err := in.ReadValue()
+		if raw.Kind() == '"' {
+			raw, err = jsontext.AppendUnquote(nil, raw)
+		}
+		(*t)[name] = string(raw)
+		return err
+	})
+}
+
+// eachMember calls visit, which must read one value, for each member of the
+// next value. A value that is not an object is skipped.
+func eachMember(in *jsontext.Decoder, visit func(name string) error) error {
+	if in.PeekKind() != '{' {
+		return in.SkipValue()
+	}
+	if _, err := in.ReadToken(); err != nil {
+		return err
+	}
+	for {
+		token, err := in.ReadToken()
+		if err != nil || token.Kind() == '}' {
+			return err
+		}
+		if err := visit(token.String()); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,76 @@
+package protocol
+
+import (
+	"net/url"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tarn/tarn/internal/errs"
+)
+
+func percentEncode(s string, escape func(c byte) bool) string {
+	const hex = "0123456789ABCDEF"
+	var out strings.Builder
+	for i := range len(s) {
+		if c := s[i]; escape(c) {
+			out.Write([]byte{'%', hex[c>>4], hex[c&15]})
+		} else {
+			out.WriteByte(c)
+		}
+	}
+	return out.String()
+}
+
+// EncodePath returns a file's name as the log spells it: as a relative URI.
+func EncodePath(name string) string {
+	return percentEncode(name, func(c byte) bool {
+		alphanumeric := c-'0' <= 9 || c|0x20-'a' < 26
+		return !alphanumeric && !strings.ContainsRune("/=-_.~", rune(c))
+	})
+}
+
+// DecodePath is the inverse of EncodePath. A path that is no valid URI was
+// written unencoded, and stands for itself.
+func DecodePath(path string) string {
+	if decoded, err := url.PathUnescape(path); err == nil {
+		return decoded
+	}
+	return path
+}
+
+// ResolvePath returns the name in the table's store of a file that the log names.
+func ResolvePath(path string) (string, error) {
+	first, _, nested := strings.Cut(path, "/")
+	if nested && (first == "" || strings.HasSuffix(first, ":") && !strings.Contains(first, "=")) {
+		return "", errs.New(errs.ErrUnsupported, "the table names the file %s by an absolute path, which Tarn does not support", path)
+	}
+	return DecodePath(path), nil
+}
+
+// maxFolderName is below the 255 bytes that file systems allow.
+const maxFolderName = 200
+
+// PartitionFolder returns the Hive-style folder for one partition value. The
+// log holds the real value, so a name that is too long is simply cut.
+func PartitionFolder(column string, value *string) string {
+	escape := func(s string) string {
+		return percentEncode(s, func(c byte) bool {
+			return c < 0x20 || c == 0x7f || c < 0x80 && strings.ContainsRune(`"#%'*/:=?\{[]^<>|`, rune(c))
+		})
+	}
+	cut := func(s string, limit int) string {
+		for len(escape(s)) > limit {
+			end := min(limit, len(s)-1)
+			for end > 0 && !utf8.RuneStart(s[end]) {
+				end--
+			}
+			s = s[:end]
+		}
+		return escape(s)
+	}
+	folder := cut(column, maxFolderName/2) + "="
+	if value == nil {
+		return folder + "__HIVE_DEFAULT_PARTITION__"
+	}
+	return folder + cut(*value, maxFolderName-len(folder))
+}

@@ -1,0 +1,199 @@
+package protocol
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/tarn/tarn/internal/literal"
+	"github.com/tarn/tarn/internal/types"
+)
+
+// ColumnRef names a column, or a field inside structs, as the schema spells it.
+type ColumnRef struct {
+	Path []string
+	Type *types.Type
+}
+
+// StatsReader extracts what files' statistics prove about some columns. It is not safe for concurrent use.
+type StatsReader struct {
+	columns []ColumnRef
+	text    strings.Reader
+	in      jsontext.Decoder
+	nulls   []int64
+}
+
+// NewStatsReader returns a reader for these columns. All others are skipped unparsed.
+func NewStatsReader(columns []ColumnRef) *StatsReader {
+	return &StatsReader{columns: columns, nulls: make([]int64, len(columns))}
+}
+
+// Read fills one range per column and returns the number of rows, or -1.
+// Whatever is missing or cannot be parsed is unknown.
+func (r *StatsReader) Read(file *Add, ranges []types.Range) (rows int64) {
+	clear(ranges)
+	if file.Stats == nil {
+		return -1
+	}
+	for i := range r.nulls {
+		r.nulls[i] = -1
+	}
+	rows, err := r.parse(*file.Stats, ranges)
+	if err != nil {
+		clear(ranges)
+		return -1
+	}
+	for i := range ranges {
+		c := &ranges[i]
+		c.NoNulls, c.AllNull = r.nulls[i] == 0, r.nulls[i] == rows && rows >= 0
+		c.NaNAboveMax = r.columns[i].Type.Kind.IsFloat() && file.Tags[NaNAwareTag] == nil
+		if c.Min.Valid && c.Max.Valid && types.Compare(r.columns[i].Type.Kind, c.Min, c.Max) > 0 {
+			c.Min, c.Max = types.Value{}, types.Value{}
+		}
+		// Writers that copy Parquet's counts give a list the nulls of its elements.
+		if r.columns[i].Type.Kind.IsNested() {
+			c.AllNull = false
+		}
+	}
+	return rows
+}
+
+var errEnough = errors.New("enough")
+
+func (r *StatsReader) parse(stats string, ranges []types.Range) (rows int64, err error) {
+	r.text.Reset(stats)
+	r.in.Reset(&r.text, lenient, jsontext.AllowInvalidUTF8(true))
+	count := func(text string) int64 {
+		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+			return max(n, -1)
+		}
+		return -1
+	}
+	rows = -1
+	err = eachMember(&r.in, func(section string) error {
+		switch section {
+		case "numRecords":
+			raw, err := r.in.ReadValue()
+			if rows = count(string(raw)); err == nil && len(r.columns) == 0 {
+				return errEnough
+			}
+			return err
+		case "minValues":
+			return r.cells(nil, func(i int, text string) { ranges[i].Min = decodeBound(text, r.columns[i].Type, false) })
+		case "maxValues":
+			return r.cells(nil, func(i int, text string) { ranges[i].Max = decodeBound(text, r.columns[i].Type, true) })
+		case "nullCount":
+			return r.cells(nil, func(i int, text string) { r.nulls[i] = count(text) })
+		}
+		return r.in.SkipValue()
+	})
+	if errors.Is(err, errEnough) {
+		err = nil
+	}
+	return rows, err
+}
+
+// cells walks one section, visiting the text of each wanted column's cell.
+func (r *StatsReader) cells(parent []string, visit func(column int, text string)) error {
+	return eachMember(&r.in, func(name string) error {
+		path := append(slices.Clip(parent), name)
+		under := func(c ColumnRef) bool { return len(c.Path) >= len(path) && slices.Equal(c.Path[:len(path)], path) }
+		switch kind := r.in.PeekKind(); {
+		case !slices.ContainsFunc(r.columns, under), kind == 'n', kind == '[':
+			return r.in.SkipValue()
+		case kind == '{':
+			return r.cells(path, visit)
+		}
+		token, err := r.in.ReadToken()
+		for i, c := range r.columns {
+			if err == nil && slices.Equal(c.Path, path) {
+				visit(i, token.String())
+			}
+		}
+		return err
+	})
+}
+
+// decodeBound returns a value that truly bounds the column, allowing for how writers round.
+func decodeBound(text string, t *types.Type, upper bool) types.Value {
+	switch t.Kind {
+	case types.Binary:
+		return types.Value{}
+	case types.String:
+		return decodeStringBound(text, upper)
+	case types.Decimal:
+		return decodeDecimalBound(text, t, upper)
+	case types.Timestamp, types.TimestampNTZ:
+		return decodeTimestampBound(text, t.Kind, upper)
+	}
+	v, ok := literal.Parse(text, t, time.UTC)
+	if !ok || math.IsNaN(v.Float) {
+		return types.Value{}
+	}
+	return v
+}
+
+func decodeStringBound(text string, upper bool) types.Value {
+	// A character cut in half has been replaced, and no longer sorts as it did.
+	cut := strings.IndexAny(text, string(utf8.RuneError)+"\x7f")
+	if cut >= 0 {
+		text = text[:cut]
+	}
+	// A long maximum may be a bare prefix of the real one. No UTF-8 holds the byte 0xff.
+	if upper && (cut >= 0 || len(text) >= stringBoundRunes) {
+		text += "\xff"
+	}
+	return types.TextValue(text)
+}
+
+// exactDoubleDigits is how many decimal digits always survive a double.
+const exactDoubleDigits = 15
+
+func decodeDecimalBound(text string, t *types.Type, upper bool) types.Value {
+	n, ok := literal.ParseNumber(text)
+	v, exact, fits := n.Decimal(types.MaxPrecision, t.Scale)
+	if !ok || !fits {
+		return types.Value{}
+	}
+	// Some writers pass decimals through a double, or clamp whole ones to 64 bits.
+	if t.Scale == 0 && (text == "9223372036854775807" || text == "-9223372036854775808") {
+		return types.Value{}
+	}
+	var slack decimal128.Num
+	if whole, _ := n.Shape(); whole+t.Scale > exactDoubleDigits {
+		slack = decimal128.GetScaleMultiplier(whole + t.Scale - exactDoubleDigits + 1)
+	} else if !exact {
+		slack = decimal128.FromU64(1)
+	}
+	if upper {
+		return types.DecimalValue(v.Add(slack))
+	}
+	return types.DecimalValue(v.Sub(slack))
+}
+
+func decodeTimestampBound(text string, kind types.Kind, upper bool) types.Value {
+	m, ok := literal.ParseMoment(text)
+	micros, fits := m.Instant(time.UTC)
+	if !ok || !fits || !m.FullDate {
+		return types.Value{}
+	}
+	// Bounds are cut to milliseconds. Instant leaves a day's room below the integer limits.
+	slack := int64(1000)
+	if kind == types.Timestamp && m.Zone == nil {
+		slack = 18 * 3600 * literal.MicrosPerSecond // it is in the writer's zone, which is unknown
+	}
+	switch {
+	case upper:
+		micros += slack
+	case slack > 1000 || micros <= 0: // before 1970, some writers cut towards zero
+		micros -= slack
+	}
+	return types.IntValue(micros)
+}
