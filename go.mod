@@ -12,6 +12,7 @@ require (
 	github.com/parquet-go/parquet-go v0.32.1
 	github.com/pierrec/lz4/v4 v4.1.33
 	golang.org/x/sys v0.51.0
+	golang.org/x/text v0.43.0
 )
 
 require (

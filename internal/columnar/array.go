@@ -310,3 +310,29 @@ func isASCII(data []byte) bool {
 	}
 	return seen&0x8080808080808080 == 0
 }
+
+// Inside returns a nested array's children cut to the part that its rows use,
+// its offsets into them if it has any, and which of their rows lie within the
+// chosen rows of a.
+func Inside(a arrow.Array, chosen Validity) (children []arrow.Array, offsets []int32, within Validity) {
+	children = Children(a)
+	if a.DataType().ID() == arrow.STRUCT {
+		return children, nil, chosen
+	}
+	original := Offsets(a)
+	first, last := original[0], original[a.Len()]
+	for i, child := range children {
+		children[i] = Slice(child, int(first), int(last))
+	}
+	offsets = make([]int32, len(original))
+	for i, offset := range original {
+		offsets[i] = offset - first
+	}
+	if chosen != nil {
+		within = make(Validity, last-first)
+		for row, flag := range chosen {
+			Fill(within[offsets[row]:offsets[row+1]], flag)
+		}
+	}
+	return children, offsets, within
+}

@@ -118,18 +118,24 @@ func (b *Builder) Finish() (arrow.Array, error) {
 
 func sameRoom[T any](s []T) []T { return make([]T, 0, len(s)) }
 
-// Full reports whether a builder of rows holds a batch's worth.
-func (b *Builder) Full() bool {
-	return b.Len() >= BatchRows || b.Len()%16 == 0 && b.Size() >= BatchBytes
-}
-
-// FinishBatch is Finish for a struct whose fields are the columns.
-func (b *Builder) FinishBatch() (Batch, error) {
+// Emit passes on what a builder of rows holds, if anything. Its fields are the columns.
+func (b *Builder) Emit(emit func(Batch) error) error {
+	if b.Len() == 0 {
+		return nil
+	}
 	rows, err := b.Finish()
 	if err != nil {
-		return Batch{}, err
+		return err
 	}
-	return Batch{Rows: rows.Len(), Columns: Children(rows)}, nil
+	return emit(Batch{Rows: rows.Len(), Columns: Children(rows)})
+}
+
+// EmitIfFull is Emit once there is a batch's worth.
+func (b *Builder) EmitIfFull(emit func(Batch) error) error {
+	if b.Len() >= BatchRows || b.Len()%16 == 0 && b.Size() >= BatchBytes {
+		return b.Emit(emit)
+	}
+	return nil
 }
 
 // Single returns an array of one value, or of one null of any type.

@@ -1,0 +1,159 @@
+package expr
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/literal"
+	"github.com/tarn/tarn/internal/types"
+)
+
+var errDivideByZero = errs.New(errs.ErrInvalid, "division by zero")
+
+func errOverflow(t *types.Type) error {
+	return errs.New(errs.ErrInvalid, "the result overflows %s; cast to a wider type first", t)
+}
+
+// operator is one arithmetic operation on each family of numbers.
+type operator struct {
+	symbol  string
+	divides bool
+	ints    func(a, b int64) (result int64, ok bool)
+	floats  func(a, b float64) float64
+}
+
+var (
+	add = &operator{
+		symbol: "+", floats: func(a, b float64) float64 { return a + b },
+		ints: func(a, b int64) (int64, bool) { return a + b, (a+b > a) == (b > 0) },
+	}
+	subtract = &operator{
+		symbol: "-", floats: func(a, b float64) float64 { return a - b },
+		ints: func(a, b int64) (int64, bool) { return a - b, (a-b < a) == (b > 0) },
+	}
+	multiply = &operator{
+		symbol: "*", floats: func(a, b float64) float64 { return a * b },
+		ints: func(a, b int64) (int64, bool) {
+			small := uint64(a+1<<31)|uint64(b+1<<31) < 1<<32
+			return a * b, small || a == 0 || a*b/a == b && (a != -1 || b != math.MinInt64)
+		},
+	}
+	divide    = &operator{symbol: "/", divides: true, floats: func(a, b float64) float64 { return a / b }}
+	remainder = &operator{symbol: "%", divides: true, floats: math.Mod, ints: func(a, b int64) (int64, bool) { return a % b, true }}
+	quotient  = &operator{symbol: "DIV", divides: true, ints: func(a, b int64) (int64, bool) { return a / b, a != math.MinInt64 || b != -1 }}
+)
+
+func (f *operator) bind(b *binder, args []*node) (*node, error) {
+	left, right := args[0].typ.Kind, args[1].typ.Kind
+	isDays := func(k types.Kind) bool { return k == types.Void || k.IsInteger() && k != types.Long }
+	switch {
+	case left == types.Date && isDays(right) && (f == add || f == subtract):
+		return f.onInts(args[0].typ, args), nil
+	case right == types.Date && isDays(left) && f == add:
+		return f.onInts(args[1].typ, args), nil
+	}
+	args = narrowLiterals(args)
+	t := widerType(args[0].typ, args[1].typ)
+	if t != nil && (f == divide && t.Kind != types.Decimal && t.Kind.IsNumeric() || t.Kind == types.Void && f != quotient) {
+		t = types.Of(types.Double)
+	}
+	if t != nil && f == quotient && (t.Kind.IsInteger() || t.Kind == types.Void) {
+		t = types.Of(types.Long)
+	}
+	if t == nil || !t.Kind.IsNumeric() || t.Kind.IsFloat() && f == quotient {
+		return nil, fmt.Errorf("%s does not apply to %s and %s", f.symbol, args[0].typ, args[1].typ)
+	}
+	for i, arg := range args {
+		target := t
+		if t.Kind == types.Decimal && arg.typ.Kind != types.Void {
+			target = asDecimal(arg.typ) // each side keeps its own digits
+		}
+		var err error
+		if args[i], err = b.cast(arg, target, false); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case t.Kind == types.Decimal:
+		return f.onDecimals(args), nil
+	case t.Kind.IsFloat():
+		return f.onFloats(t, args), nil
+	}
+	return f.onInts(t, args), nil
+}
+
+// pairwise applies f to the live rows of two operands.
+func pairwise[In, Out any](o operands, left, right []In, f func(a, b In) (Out, error)) (_ []Out, err error) {
+	out, ls, rs := make([]Out, o.rows), stride(len(left)), stride(len(right))
+	for i := range out {
+		if o.live.At(i) {
+			if out[i], err = f(left[i&ls], right[i&rs]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return out, nil
+}
+
+func (f *operator) onInts(t *types.Type, args []*node) *node {
+	lowest, highest := types.IntRange(t.Kind)
+	return strict(t, args, func(o operands) (arrow.Array, error) {
+		out, err := pairwise(o, columnar.Ints(o.args[0]), columnar.Ints(o.args[1]), func(a, b int64) (int64, error) {
+			if f.divides && b == 0 {
+				return 0, errDivideByZero
+			}
+			result, ok := f.ints(a, b)
+			if !ok || result < lowest || result > highest {
+				return 0, fmt.Errorf("%d %s %d: %w", a, f.symbol, b, errOverflow(t))
+			}
+			return result, nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		return columnar.FromInts(t, out, o.valid), nil
+	})
+}
+
+// onFloats works in doubles. Rounding that result to a float equals working in floats.
+func (f *operator) onFloats(t *types.Type, args []*node) *node {
+	return strict(t, args, func(o operands) (arrow.Array, error) {
+		out, err := pairwise(o, columnar.Floats(o.args[0]), columnar.Floats(o.args[1]), func(a, b float64) (float64, error) {
+			if f.divides && b == 0 {
+				return 0, errDivideByZero
+			}
+			return f.floats(a, b), nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		return columnar.FromFloats(t, out, o.valid), nil
+	})
+}
+
+// bindSign makes negation, abs or unary plus: it flips the sign of the values that flips chooses.
+func bindSign(flips func(negative bool) bool) bindFunc {
+	return func(b *binder, args []*node) (_ *node, err error) {
+		if !args[0].typ.Kind.IsNumeric() {
+			if args, err = b.expectAll(args, types.Double); err != nil {
+				return nil, err
+			}
+		}
+		t := args[0].typ
+		lowest, _ := types.IntRange(t.Kind)
+		return perRow(t, args, func(args []types.Value) (types.Value, error) {
+			v := args[0]
+			if !flips(v.Int < 0 || math.Signbit(v.Float) || v.Decimal.Sign() < 0) {
+				return v, nil
+			}
+			if v.Int == lowest {
+				return v, fmt.Errorf("negating %s: %w", literal.Show(v, t), errOverflow(t))
+			}
+			return types.Value{Valid: true, Int: -v.Int, Float: -v.Float, Decimal: v.Decimal.Negate()}, nil
+		}), nil
+	}
+}

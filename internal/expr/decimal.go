@@ -1,0 +1,107 @@
+package expr
+
+import (
+	"math/big"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
+	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/literal"
+	"github.com/tarn/tarn/internal/types"
+)
+
+// leastAdjustedScale is how many digits after the point Spark keeps when a result needs more than 38.
+const leastAdjustedScale = 6
+
+// idealDigits returns the precision and scale that Spark wants for a result, before it limits them.
+func (f *operator) idealDigits(a, b *types.Type) (precision, scale int) {
+	wholeA, wholeB := a.Precision-a.Scale, b.Precision-b.Scale
+	switch scale = max(a.Scale, b.Scale); f {
+	case multiply:
+		return a.Precision + b.Precision + 1, a.Scale + b.Scale
+	case divide:
+		scale = max(leastAdjustedScale, a.Scale+b.Precision+1)
+		return wholeA + b.Scale + scale, scale
+	case remainder:
+		return min(wholeA, wholeB) + scale, scale
+	default:
+		return max(wholeA, wholeB) + scale + 1, scale
+	}
+}
+
+func (f *operator) onDecimals(args []*node) *node {
+	a, b := args[0].typ, args[1].typ
+	precision, scale := f.idealDigits(a, b)
+	t := types.DecimalOf(precision, scale)
+	if precision > types.MaxPrecision {
+		t = types.DecimalOf(types.MaxPrecision, max(types.MaxPrecision-(precision-scale), min(scale, leastAdjustedScale)))
+	}
+	if f == quotient {
+		return perRow(types.Of(types.Long), args, func(args []types.Value) (types.Value, error) {
+			digits, _, err := f.exactly(args[0].Decimal, args[1].Decimal, a, b, t)
+			if err != nil {
+				return types.Value{}, err
+			}
+			if !digits.IsInt64() {
+				return types.Value{}, errOverflow(types.Of(types.Long))
+			}
+			return types.IntValue(digits.Int64()), nil
+		})
+	}
+	apply := func(x, y decimal128.Num) (decimal128.Num, error) {
+		digits, scale, err := f.exactly(x, y, a, b, t)
+		if err != nil {
+			return x, err
+		}
+		result, _, fits := literal.RescaleBig(digits, scale, t)
+		if !fits {
+			return x, errOverflow(t)
+		}
+		return result, nil
+	}
+	// When the ideal type exists, no result can overflow it or need rounding.
+	if precision <= types.MaxPrecision && f == multiply {
+		apply = func(x, y decimal128.Num) (decimal128.Num, error) { return x.Mul(y), nil }
+	} else if precision <= types.MaxPrecision && !f.divides {
+		up, upOther := decimal128.GetScaleMultiplier(scale-a.Scale), decimal128.GetScaleMultiplier(scale-b.Scale)
+		if f == subtract {
+			upOther = upOther.Negate()
+		}
+		apply = func(x, y decimal128.Num) (decimal128.Num, error) { return x.Mul(up).Add(y.Mul(upOther)), nil }
+	}
+	return strict(t, args, func(o operands) (arrow.Array, error) {
+		out, err := pairwise(o, columnar.Decimals(o.args[0]), columnar.Decimals(o.args[1]), apply)
+		if err != nil {
+			return nil, err
+		}
+		return columnar.FromValues(t, out, o.valid), nil
+	})
+}
+
+// exactly computes in big integers, and returns the digits with their scale. Only a division rounds, to t's scale.
+func (f *operator) exactly(left, right decimal128.Num, a, b, t *types.Type) (digits *big.Int, scale int, err error) {
+	x, y := left.BigInt(), right.BigInt()
+	if f.divides && y.Sign() == 0 {
+		return nil, 0, errDivideByZero
+	}
+	if f == multiply {
+		return x.Mul(x, y), a.Scale + b.Scale, nil
+	}
+	scale = max(a.Scale, b.Scale)
+	x.Mul(x, literal.PowerOfTen(scale-a.Scale))
+	y.Mul(y, literal.PowerOfTen(scale-b.Scale))
+	switch f {
+	case add:
+		return x.Add(x, y), scale, nil
+	case subtract:
+		return x.Sub(x, y), scale, nil
+	case remainder:
+		return x.Rem(x, y), scale, nil
+	case quotient:
+		return x.Quo(x, y), 0, nil
+	default:
+		digits, _ = literal.DivideHalfUp(x.Mul(x, literal.PowerOfTen(t.Scale)), y)
+		return digits, t.Scale, nil
+	}
+}

@@ -1,0 +1,177 @@
+// Package expr compiles Spark SQL row expressions, with Spark's meaning in ANSI
+// mode. One typed tree both evaluates on Arrow batches and decides which files
+// and row groups cannot match.
+package expr
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/protocol"
+	"github.com/tarn/tarn/internal/types"
+)
+
+// Env is what an expression depends on besides its rows.
+type Env struct {
+	// Zone is the session's time zone. Nil is UTC.
+	Zone *time.Location
+	// Args are the values of the ? markers, in order.
+	Args []any
+}
+
+// Expr is a compiled expression. It is safe for concurrent use.
+type Expr struct {
+	text    string
+	root    *node
+	columns []int
+	refs    []protocol.ColumnRef
+	// slots gives each node that reads a column its place in refs.
+	slots map[*node]int
+}
+
+// Compile parses and types an expression over a schema.
+func Compile(text string, schema *types.Type, env Env) (*Expr, error) {
+	p, err := newParser(text, env)
+	if err != nil {
+		return nil, err
+	}
+	tree := p.expression()
+	if p.peek().kind != endToken {
+		p.unexpected("an operator")
+	}
+	if p.err != nil {
+		return nil, p.err
+	}
+	if p.arguments != len(env.Args) {
+		return nil, errs.New(errs.ErrInvalid, "%q has %d ? markers, but %d arguments were given", text, p.arguments, len(env.Args))
+	}
+	b := binder{source: p.source, schema: schema, env: env, bound: map[*syntax]*node{}}
+	root, err := b.bind(tree)
+	if err != nil {
+		return nil, err
+	}
+	return newExpr(text, root), nil
+}
+
+// Predicate compiles a condition. Blank text gives nil, which stands for all rows.
+func Predicate(text string, schema *types.Type, env Env) (*Expr, error) {
+	if strings.TrimSpace(text) == "" && len(env.Args) == 0 {
+		return nil, nil
+	}
+	e, err := Compile(text, schema, env)
+	if err != nil {
+		return nil, err
+	}
+	switch t := e.Type(); t.Kind {
+	case types.Boolean:
+		return e, nil
+	case types.Void:
+		return newExpr(text, nullConstant(boolean)), nil
+	default:
+		return nil, errs.New(errs.ErrInvalid, "%q is a %s, not a condition", text, t)
+	}
+}
+
+func newExpr(text string, root *node) *Expr {
+	e := &Expr{text: text, root: root, slots: map[*node]int{}}
+	seen := map[*node]bool{}
+	var visit func(n *node)
+	visit = func(n *node) {
+		if seen[n] {
+			return
+		}
+		if seen[n] = true; n.op != opColumn {
+			for _, arg := range n.args {
+				visit(arg)
+			}
+			return
+		}
+		slot := slices.IndexFunc(e.refs, func(ref protocol.ColumnRef) bool { return slices.Equal(ref.Path, n.path) })
+		if slot < 0 {
+			slot, e.refs = len(e.refs), append(e.refs, protocol.ColumnRef{Path: n.path, Type: n.typ})
+		}
+		if e.slots[n] = slot; !slices.Contains(e.columns, n.column) {
+			e.columns = append(e.columns, n.column)
+		}
+	}
+	visit(root)
+	return e
+}
+
+func (e *Expr) String() string { return e.text }
+
+// Type is the type of the result.
+func (e *Expr) Type() *types.Type { return e.root.typ }
+
+// Columns returns the positions in the schema of the columns that e reads.
+func (e *Expr) Columns() []int { return e.columns }
+
+// Eval returns a value for each row. The batch has the schema's columns, of which those that e does not read may be nil.
+func (e *Expr) Eval(b columnar.Batch) (arrow.Array, error) {
+	if b.Rows == 0 {
+		return columnar.Nulls(e.Type(), 0), nil
+	}
+	result, err := e.root.evalRows(scope{Batch: b})
+	if err != nil {
+		return nil, fmt.Errorf("evaluating %q: %w", e.text, err)
+	}
+	return result, nil
+}
+
+// Matches reports for each row whether a condition is true, rather than false or NULL.
+func (e *Expr) Matches(b columnar.Batch) ([]bool, error) {
+	result, err := e.Eval(b)
+	if err != nil {
+		return nil, err
+	}
+	return rowsEqualTo(result, b.Rows, true), nil
+}
+
+// Within returns the part of a condition that reads only these columns and that
+// every matching row satisfies, or nil if there is none.
+func (e *Expr) Within(columns []int) *Expr {
+	var kept func(n *node) *node
+	kept = func(n *node) *node {
+		if n.op == opAnd {
+			left, right := kept(n.args[0]), kept(n.args[1])
+			if left == nil || right == nil {
+				return cmp.Or(left, right)
+			}
+			return logical(opAnd, left, right)
+		}
+		if slices.ContainsFunc(newExpr("", n).columns, func(c int) bool { return !slices.Contains(columns, c) }) {
+			return nil
+		}
+		return n
+	}
+	if root := kept(e.root); root != nil {
+		return newExpr(e.text, root)
+	}
+	return nil
+}
+
+// ColumnsAmong returns the condition that each of these columns holds one of the
+// values, NULL included, that the batch has for it. Nested columns are left free.
+func ColumnsAmong(schema *types.Type, columns []int, values columnar.Batch) *Expr {
+	root := boolConstant(true)
+	for i, c := range columns {
+		column := columnNode(schema, c)
+		if column.typ.Kind.IsNested() || column.typ.Kind == types.Void {
+			continue
+		}
+		set := newValueSet(column.typ, values.Columns[i])
+		test := memberOf(column, set)
+		if set.hasNull {
+			test = logical(opOr, test, isNull(column))
+		}
+		root = logical(opAnd, root, test)
+	}
+	return newExpr("the keys", root)
+}

@@ -1,0 +1,194 @@
+package expr
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/literal"
+)
+
+type tokenKind uint8
+
+const (
+	endToken tokenKind = iota
+	wordToken
+	quotedNameToken
+	stringToken
+	numberToken
+	symbolToken
+)
+
+type token struct {
+	kind tokenKind
+	text string // with quotes and escapes resolved
+	at   int    // its byte offset
+}
+
+// source is the text being compiled, for pointing at faults in it.
+type source string
+
+func (s source) errorAt(class error, at int, format string, args ...any) error {
+	line := strings.Count(string(s[:at]), "\n") + 1
+	column := utf8.RuneCountInString(string(s[strings.LastIndexByte(string(s[:at]), '\n')+1:at])) + 1
+	place := fmt.Sprintf("column %d", column)
+	if strings.Contains(string(s), "\n") {
+		place = fmt.Sprintf("line %d, %s", line, place)
+	}
+	return errs.New(class, "in %s at %s: %w", literal.Quote(string(s)), place, fmt.Errorf(format, args...))
+}
+
+// symbols has longer ones before their prefixes.
+var symbols = strings.Fields("<=> <= >= <> != == || :: < > = + - * / % ( ) [ ] , . ? : !")
+
+func isWordRune(r rune) bool       { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
+func isDigit(s string, i int) bool { return i < len(s) && s[i]-'0' <= 9 }
+
+func wordLength(s string) int {
+	if n := strings.IndexFunc(s, func(r rune) bool { return !isWordRune(r) }); n >= 0 {
+		return n
+	}
+	return len(s)
+}
+
+func (s source) tokens() ([]token, error) {
+	var tokens []token
+	for at := 0; at < len(s); {
+		rest := string(s[at:])
+		if skip := ignorable(rest); skip > 0 {
+			at += skip
+			continue
+		}
+		t, length := nextToken(rest)
+		if length == 0 && strings.ContainsRune("'\"`", rune(rest[0])) {
+			return nil, s.errorAt(errs.ErrInvalid, at, "this quote is never closed")
+		}
+		if r, _ := utf8.DecodeRuneInString(rest); length == 0 {
+			return nil, s.errorAt(errs.ErrInvalid, at, "unexpected %q; a column name with such a character goes in `backticks`", r)
+		}
+		t.at, at = at, at+length
+		tokens = append(tokens, t)
+	}
+	return append(tokens, token{at: len(s)}), nil
+}
+
+// ignorable returns the length of the space or comment at the front.
+func ignorable(s string) int {
+	if strings.HasPrefix(s, "--") {
+		line, _, _ := strings.Cut(s, "\n")
+		return len(line)
+	}
+	if strings.HasPrefix(s, "/*") {
+		if end := strings.Index(s[2:], "*/"); end >= 0 {
+			return end + 4
+		}
+	}
+	return len(s) - len(strings.TrimLeftFunc(s, unicode.IsSpace))
+}
+
+// nextToken returns a length of 0 if no token starts here.
+func nextToken(s string) (token, int) {
+	first, _ := utf8.DecodeRuneInString(s)
+	switch {
+	case first == '`':
+		text, n := cutQuoted(s, false)
+		return token{kind: quotedNameToken, text: text}, n
+	case first == '\'' || first == '"':
+		text, n := cutQuoted(s, true)
+		return token{kind: stringToken, text: text}, n
+	case first|0x20 == 'r' && len(s) > 2 && (s[1] == '\'' || s[1] == '"'):
+		if end := strings.IndexByte(s[2:], s[1]); end >= 0 {
+			return token{kind: stringToken, text: s[2 : 2+end]}, end + 3
+		}
+	case isDigit(s, 0) || first == '.' && isDigit(s, 1):
+		if n := numberLength(s); n > 0 {
+			return token{kind: numberToken, text: s[:n]}, n
+		}
+	}
+	if n := wordLength(s); n > 0 {
+		return token{kind: wordToken, text: s[:n]}, n
+	}
+	for _, symbol := range symbols {
+		if strings.HasPrefix(s, symbol) {
+			return token{kind: symbolToken, text: symbol}, len(symbol)
+		}
+	}
+	return token{}, 0
+}
+
+// numberLength includes a type suffix. It is 0 for a name that starts with digits.
+func numberLength(s string) int {
+	n := 0
+	digits := func() {
+		for isDigit(s, n) {
+			n++
+		}
+	}
+	if digits(); n < len(s) && s[n] == '.' {
+		n++
+		digits()
+	}
+	if n < len(s) && s[n]|0x20 == 'e' && (isDigit(s, n+1) || isDigit(s, n+2) && (s[n+1] == '-' || s[n+1] == '+')) {
+		n += 2
+		digits()
+	}
+	switch suffix := s[n : n+wordLength(s[n:])]; strings.ToUpper(suffix) {
+	case "", "Y", "S", "L", "F", "D", "BD":
+		return n + len(suffix)
+	}
+	return 0
+}
+
+var escapes = map[byte]string{'0': "\x00", 'b': "\b", 'n': "\n", 'r': "\r", 't': "\t", 'Z': "\x1a", '%': `\%`, '_': `\_`}
+
+// cutQuoted reads up to the closing quote. A doubled quote stands for itself.
+func cutQuoted(s string, backslashes bool) (text string, length int) {
+	var out strings.Builder
+	for i := 1; i < len(s); i++ {
+		switch c := s[i]; {
+		case c == s[0] && (i+1 == len(s) || s[i+1] != c):
+			return out.String(), i + 1
+		case c == s[0]:
+			out.WriteByte(c)
+			i++
+		case c == '\\' && backslashes && i+1 < len(s):
+			text, n := unescape(s[i+1:])
+			out.WriteString(text)
+			i += n
+		default:
+			out.WriteByte(c)
+		}
+	}
+	return "", 0
+}
+
+// unescape reads what follows a backslash.
+func unescape(s string) (text string, length int) {
+	code := func(from, to, base int) (rune, bool) {
+		if len(s) < to {
+			return 0, false
+		}
+		v, err := strconv.ParseUint(s[from:to], base, 31)
+		return rune(v), err == nil
+	}
+	if r, ok := code(1, 5, 16); ok && s[0] == 'u' {
+		if low, ok := code(7, 11, 16); ok && utf16.IsSurrogate(r) && s[5:7] == `\u` {
+			return string(utf16.DecodeRune(r, low)), 11
+		}
+		return string(r), 5
+	}
+	if r, ok := code(1, 9, 16); ok && s[0] == 'U' {
+		return string(r), 9
+	}
+	if r, ok := code(0, 3, 8); ok && r < 0x80 {
+		return string(r), 3
+	}
+	if text, ok := escapes[s[0]]; ok {
+		return text, 1
+	}
+	return s[:1], 1
+}

@@ -1,0 +1,104 @@
+package expr
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/types"
+)
+
+// ParseSchema reads Spark's DDL for columns, such as "id BIGINT NOT NULL, tags ARRAY<STRING>".
+func ParseSchema(ddl string) (*types.Type, error) {
+	p, err := newParser(ddl, Env{})
+	if err != nil {
+		return nil, err
+	}
+	schema := p.fields()
+	if p.peek().kind != endToken {
+		p.unexpected("a comma")
+	}
+	if p.err != nil {
+		return nil, p.err
+	}
+	return schema, schema.CheckNames()
+}
+
+func (p *parser) fields() *types.Type {
+	var fields []types.Field
+	for more := true; more; more = p.accept(",") {
+		name := p.name()
+		p.accept(":")
+		fields = append(fields, types.Field{Name: name, Type: p.dataType(), Nullable: !p.accept("not", "null")})
+	}
+	return types.StructOf(fields...)
+}
+
+var kindsByName = map[string]types.Kind{
+	"boolean": types.Boolean, "tinyint": types.Byte, "byte": types.Byte, "smallint": types.Short, "short": types.Short,
+	"int": types.Integer, "integer": types.Integer, "bigint": types.Long, "long": types.Long,
+	"float": types.Float, "real": types.Float, "double": types.Double,
+	"decimal": types.Decimal, "dec": types.Decimal, "numeric": types.Decimal,
+	"string": types.String, "binary": types.Binary, "date": types.Date,
+	"timestamp": types.Timestamp, "timestamp_ltz": types.Timestamp, "timestamp_ntz": types.TimestampNTZ,
+	"struct": types.Struct, "array": types.Array, "map": types.Map,
+}
+
+func (p *parser) dataType() *types.Type {
+	defer p.nest(maxNesting)()
+	word := p.peek()
+	if word.kind != wordToken {
+		p.unexpected("a type")
+	}
+	kind, known := kindsByName[strings.ToLower(p.advance().text)]
+	if !known {
+		hint := "; text is STRING, and the others are as in Spark SQL"
+		if near := errs.Nearest(word.text, slices.Sorted(maps.Keys(kindsByName))); near != "" {
+			hint = "; did you mean " + strings.ToUpper(near) + "?"
+		}
+		p.fail(word.at, "unknown type %q%s", word.text, hint)
+	}
+	if kind == types.Decimal {
+		return p.decimalType(word.at)
+	}
+	if !kind.IsNested() {
+		return types.Of(kind)
+	}
+	p.expect("<")
+	defer p.expect(">")
+	switch kind {
+	case types.Array:
+		return types.ArrayOf(p.dataType(), true)
+	case types.Map:
+		key := p.dataType()
+		p.expect(",")
+		return types.MapOf(key, p.dataType(), true)
+	default:
+		return p.fields()
+	}
+}
+
+func (p *parser) decimalType(at int) *types.Type {
+	number := func() int {
+		n, err := strconv.Atoi(p.peek().text)
+		if err != nil || p.peek().kind != numberToken {
+			p.unexpected("a number of digits")
+		}
+		p.advance()
+		return n
+	}
+	precision, scale := 10, 0
+	if p.accept("(") {
+		if precision = number(); p.accept(",") {
+			scale = number()
+		}
+		p.expect(")")
+	}
+	t, err := types.NewDecimal(precision, scale)
+	if err != nil {
+		p.fail(at, "%s", err.Error())
+	}
+	return t
+}
