@@ -161,3 +161,33 @@ func RowsPerBatch(bytes, rows int64) int {
 
 // Footprint is Size plus what the arrays themselves cost, which is most of a tiny batch.
 func (b Batch) Footprint() int64 { return b.Size() + 512*int64(len(b.Columns)) }
+
+// Limit returns at most the first n rows, and reads no further than it must.
+func (s Stream) Limit(n int64) Stream {
+	return Stream{Schema: s.Schema, Batches: func(yield func(Batch, error) bool) {
+		if n == 0 {
+			return
+		}
+		left := n
+		for b, err := range s.Batches {
+			b = b.Slice(0, int(min(left, int64(b.Rows))))
+			if left -= int64(b.Rows); !yield(b, err) || left == 0 {
+				return
+			}
+		}
+	}}
+}
+
+// MapError returns the stream with its error, if it has one, changed.
+func (s Stream) MapError(change func(error) error) Stream {
+	return Stream{Schema: s.Schema, Batches: func(yield func(Batch, error) bool) {
+		for b, err := range s.Batches {
+			if err != nil {
+				err = change(err)
+			}
+			if !yield(b, err) {
+				return
+			}
+		}
+	}}
+}

@@ -1,6 +1,8 @@
 package columnar
 
 import (
+	"iter"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
@@ -37,6 +39,30 @@ func (r Runs) Rows() int {
 		n += int(run.Count)
 	}
 	return n
+}
+
+// Chunks cuts the selection into pieces of this many rows, and then the rest.
+// A piece is valid until the next one.
+func (r Runs) Chunks(rows int) iter.Seq[Runs] {
+	return func(yield func(Runs) bool) {
+		var piece Runs
+		room := int32(rows)
+		for _, run := range r {
+			for run.Count > 0 {
+				n := min(room, run.Count)
+				piece = append(piece, Run{run.Source, run.Start, n})
+				if run.Start, run.Count, room = run.Start+n, run.Count-n, room-n; room == 0 {
+					if !yield(piece) {
+						return
+					}
+					piece, room = piece[:0], int32(rows)
+				}
+			}
+		}
+		if len(piece) > 0 {
+			yield(piece)
+		}
+	}
 }
 
 // RunsWhere selects the rows of source 0 whose flag equals want.

@@ -3,10 +3,12 @@ package columnar
 import (
 	"encoding/binary"
 	"math"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
+	"github.com/tarn/tarn/internal/literal"
 	"github.com/tarn/tarn/internal/types"
 )
 
@@ -74,6 +76,21 @@ func (v *View) Span(i int) (from, to int) {
 		return i, i + 1
 	}
 	return int(v.text.Offsets[i]), int(v.text.Offsets[i+1])
+}
+
+// Show returns row i for an error message.
+func (v *View) Show(i int) string {
+	if !v.Type.Kind.IsNested() || !v.Valid.At(i) {
+		return literal.Show(v.Value(i), v.Type)
+	}
+	const shown = 8
+	var parts []string
+	for row, end := v.Span(i); row < end && len(parts) < shown; row++ {
+		for _, child := range v.Children {
+			parts = append(parts, child.Show(row))
+		}
+	}
+	return "(" + strings.Join(parts, ", ") + ")"
 }
 
 // Sameness says when two floats have the same key.

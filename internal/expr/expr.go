@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -60,11 +59,8 @@ func Compile(text string, schema *types.Type, env Env) (*Expr, error) {
 	return newExpr(text, root), nil
 }
 
-// Predicate compiles a condition. Blank text gives nil, which stands for all rows.
-func Predicate(text string, schema *types.Type, env Env) (*Expr, error) {
-	if strings.TrimSpace(text) == "" && len(env.Args) == 0 {
-		return nil, nil
-	}
+// Condition compiles an expression that must be a boolean.
+func Condition(text string, schema *types.Type, env Env) (*Expr, error) {
 	e, err := Compile(text, schema, env)
 	if err != nil {
 		return nil, err

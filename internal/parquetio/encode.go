@@ -71,7 +71,22 @@ type chunkEncoder struct {
 
 var chunkEncoders = sync.Pool{New: func() any { return new(chunkEncoder) }}
 
-func (e *chunkEncoder) encode(leaf *leafLayout, codec format.CompressionCodec, batches []columnar.Batch) error {
+// Check refuses the rows that Encode would, at a fraction of its cost.
+func (l *Layout) Check(b columnar.Batch) error {
+	e := chunkEncoders.Get().(*chunkEncoder)
+	defer chunkEncoders.Put(e)
+	for i := range l.leaves {
+		if err := e.load(&l.leaves[i], []columnar.Batch{b}); err != nil {
+			return err
+		}
+		if err := e.values.checkUTF8(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *chunkEncoder) load(leaf *leafLayout, batches []columnar.Batch) error {
 	e.leaf, e.levels = leaf, levels{def: e.levels.def[:0], rep: e.levels.rep[:0]}
 	e.values.reset(leaf)
 	e.out.Reset()
@@ -83,6 +98,13 @@ func (e *chunkEncoder) encode(leaf *leafLayout, codec format.CompressionCodec, b
 		if err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func (e *chunkEncoder) encode(leaf *leafLayout, codec format.CompressionCodec, batches []columnar.Batch) error {
+	if err := e.load(leaf, batches); err != nil {
+		return err
 	}
 	e.meta = chunkMeta{
 		Type: leaf.element.Type.V, Path: leaf.path, Codec: codec, NumValues: int64(e.levels.count),

@@ -157,5 +157,13 @@ func (f *File) Rows() int64 { return f.footer.NumRows }
 // Groups counts the file's row groups.
 func (f *File) Groups() int { return len(f.footer.RowGroups) }
 
+// GroupSize is the stored size of one row group.
+func (f *File) GroupSize(group int) (size int64) {
+	for i := range f.footer.RowGroups[group].Columns {
+		size += f.footer.RowGroups[group].Columns[i].Meta.CompressedSize
+	}
+	return size
+}
+
 // GroupRows counts the rows of one row group.
 func (f *File) GroupRows(group int) int64 { return f.footer.RowGroups[group].NumRows }

@@ -31,7 +31,7 @@ type groupReader struct {
 }
 
 // Read streams the whole file as a schema. See ReadGroup.
-func (f *File) Read(ctx context.Context, pool *parallel.Pool, schema *types.Type) columnar.Stream {
+func (f *File) Read(ctx context.Context, pool *parallel.Pool, schema *types.Type, groupsAtOnce int) columnar.Stream {
 	tasks := func(yield func(parallel.Task[columnar.Batch], error) bool) {
 		for group := range f.Groups() {
 			task := func(ctx context.Context, emit func(columnar.Batch) error) error {
@@ -42,11 +42,17 @@ func (f *File) Read(ctx context.Context, pool *parallel.Pool, schema *types.Type
 			}
 		}
 	}
-	return columnar.Stream{Schema: schema, Batches: parallel.Ordered(ctx, pool.Size(), BatchesAhead, tasks)}
+	return columnar.Stream{Schema: schema, Batches: parallel.Ordered(ctx, groupsAtOnce, BatchesAhead, tasks)}
 }
 
 // BatchesAhead is how far the decoding of a row group may run ahead of its consumer.
-const BatchesAhead = 4
+const BatchesAhead = 2
+
+// GroupsAtOnce returns how many row groups may be decoded side by side within a memory budget.
+func GroupsAtOnce(pool *parallel.Pool, memory int64) int {
+	const perGroup = (BatchesAhead + 2) * columnar.BatchBytes
+	return max(1, min(pool.Size(), int(memory/4/perGroup)))
+}
 
 // ReadGroup decodes a row group in batches, its columns in parallel. Fields are
 // found by name at every depth, and those that the file lacks are null.

@@ -90,6 +90,15 @@ func (d *Definition) Apply(change Change) (next *Definition, warnings []string, 
 	return next, append(warnings, next.awkwardNames(d)...), next.CheckWrite()
 }
 
+// Same reports whether two definitions, either of which may be nil, describe one table in one way.
+func (d *Definition) Same(other *Definition) bool {
+	return d == other || d != nil && other != nil && d.Metadata.ID == other.Metadata.ID &&
+		sameContent(d.Metadata, other.Metadata) && d.Protocol.String() == other.Protocol.String()
+}
+
+// PartitionSchema is the struct of the partition columns.
+func (d *Definition) PartitionSchema() *types.Type { return d.Schema.Select(d.PartitionColumns) }
+
 func sameContent(a, b *Metadata) bool {
 	return a.SchemaString == b.SchemaString && maps.Equal(a.Configuration, b.Configuration) &&
 		slices.EqualFunc(a.PartitionColumns, b.PartitionColumns, strings.EqualFold)

@@ -47,7 +47,8 @@ func StorableType(t *types.Type) *types.Type {
 func (d *Definition) AcceptsFilesOf(other *Definition) bool {
 	layout := *other.Metadata
 	layout.SchemaString = d.Metadata.SchemaString
-	return sameContent(d.Metadata, &layout) && extends(d.Schema, other.Schema) && d.CheckWrite() == nil
+	return sameContent(d.Metadata, &layout) && extends(d.Schema, other.Schema) &&
+		d.Protocol.with(other.Protocol.Features()) == d.Protocol && d.CheckWrite() == nil
 }
 
 func extends(wide, narrow *types.Type) bool {

@@ -267,3 +267,12 @@ func QuotePath(path []string) string {
 	}
 	return strings.Join(parts, ".")
 }
+
+// All returns the position of every field.
+func (t *Type) All() []int {
+	positions := make([]int, len(t.Fields))
+	for i := range positions {
+		positions[i] = i
+	}
+	return positions
+}

@@ -1,0 +1,131 @@
+package deltalog
+
+import (
+	"context"
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/tarn/tarn/internal/parquetio"
+	"github.com/tarn/tarn/internal/protocol"
+	"github.com/tarn/tarn/internal/structs"
+	"github.com/tarn/tarn/storage"
+)
+
+// WriteCheckpoint writes a snapshot as a classic checkpoint, and points the hint at it.
+func (l *Log) WriteCheckpoint(ctx context.Context, s *Snapshot) error {
+	if err := s.CheckWrite(); err != nil {
+		return err
+	}
+	withStats, err := s.CheckpointStats()
+	if err != nil {
+		return err
+	}
+	state, err := s.state(ctx, nil)
+	if err != nil {
+		return err
+	}
+	state = &fileState{live: state.live, tombstones: unexpired(state.tombstones, s.TombstoneRetention())}
+	written, err := l.writeActions(ctx, s, checkpointActions(s, state, withStats))
+	if err != nil {
+		return err
+	}
+	// Later snapshots start from here, so the commits before need not stay in memory.
+	rebased := *s
+	rebased.checkpointed, rebased.files = s.Version, &lazyFiles{}
+	rebased.files.loaded.Store(state)
+	l.remember(&rebased)
+	written.AddFiles = int64(len(state.live))
+	return l.advanceHint(ctx, written)
+}
+
+func unexpired(tombstones []*protocol.Remove, retention time.Duration) []*protocol.Remove {
+	cutoff := time.Now().Add(-retention).UnixMilli()
+	return slices.DeleteFunc(slices.Clone(tombstones), func(r *protocol.Remove) bool {
+		return r.DeletionTimestamp == nil || *r.DeletionTimestamp < cutoff
+	})
+}
+
+func (l *Log) writeActions(ctx context.Context, s *Snapshot, actions iter.Seq[protocol.Action]) (hint, error) {
+	rows, err := structs.Encode(actions)
+	if err != nil {
+		return hint{}, err
+	}
+	layout, err := parquetio.NewLayout(rows.Schema, s.Codec())
+	if err != nil {
+		return hint{}, err
+	}
+	upload, err := l.env.Store.Create(ctx, checkpointName(s.Version))
+	if err != nil {
+		return hint{}, err
+	}
+	w := layout.NewWriter(upload)
+	if err = w.WriteAll(l.env.Pool, rows); err == nil {
+		err = w.Close()
+	}
+	if err != nil {
+		upload.Abort()
+		return hint{}, err
+	}
+	return hint{Version: s.Version, Size: w.Rows(), SizeInBytes: w.Size()}, upload.Commit()
+}
+
+// advanceHint never points the hint at an older checkpoint than one that exists.
+func (l *Log) advanceHint(ctx context.Context, h hint) error {
+	if hinted := l.hintedVersion(ctx); hinted > h.Version {
+		if found, err := l.list(ctx, hinted); err != nil || len(found.checkpoints) > 0 {
+			return err
+		}
+	}
+	data, err := json.Marshal(h)
+	if err != nil {
+		return err
+	}
+	return storage.Put(ctx, l.env.Store, hintName, append(data, '\n'))
+}
+
+func orEmpty[M ~map[string]V, V any](m M) M {
+	if m == nil {
+		return M{}
+	}
+	return m
+}
+
+// checkpointActions yields the state, with no required collection left null.
+func checkpointActions(s *Snapshot, state *fileState, withStats bool) iter.Seq[protocol.Action] {
+	metadata := *s.Metadata
+	metadata.Configuration, metadata.Format.Options = orEmpty(metadata.Configuration), orEmpty(metadata.Format.Options)
+	metadata.PartitionColumns = append([]string{}, metadata.PartitionColumns...)
+	header := []protocol.Action{{Protocol: s.Protocol}, {Metadata: &metadata}}
+	for _, app := range slices.Sorted(maps.Keys(s.txns)) {
+		header = append(header, protocol.Action{Txn: s.txns[app]})
+	}
+	for _, domain := range slices.Sorted(maps.Keys(s.domains)) {
+		header = append(header, protocol.Action{DomainMetadata: s.domains[domain]})
+	}
+	return func(yield func(protocol.Action) bool) {
+		for _, action := range header {
+			if !yield(action) {
+				return
+			}
+		}
+		for _, file := range state.live {
+			add := *file
+			if add.DataChange, add.PartitionValues = false, orEmpty(add.PartitionValues); !withStats {
+				add.Stats = nil
+			}
+			if !yield(protocol.Action{Add: &add}) {
+				return
+			}
+		}
+		for _, file := range state.tombstones {
+			remove := *file
+			if remove.DataChange = false; !yield(protocol.Action{Remove: &remove}) {
+				return
+			}
+		}
+	}
+}

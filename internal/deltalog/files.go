@@ -1,0 +1,121 @@
+package deltalog
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/protocol"
+)
+
+// fileState is the outcome of replay, oldest first.
+type fileState struct {
+	live       []*protocol.Add
+	tombstones []*protocol.Remove
+}
+
+// lazyFiles computes a state once. A failure, such as a cancelled context, is not remembered.
+type lazyFiles struct {
+	mu     sync.Mutex
+	loaded atomic.Pointer[fileState]
+}
+
+func (z *lazyFiles) get(compute func() (*fileState, error)) (*fileState, error) {
+	z.mu.Lock()
+	defer z.mu.Unlock()
+	if state := z.loaded.Load(); state != nil {
+		return state, nil
+	}
+	state, err := compute()
+	if err == nil {
+		z.loaded.Store(state)
+	}
+	return state, err
+}
+
+// fileSource is where replay starts: nothing, a checkpoint, or an earlier snapshot's files.
+type fileSource struct {
+	checkpoint checkpoint
+	state      *lazyFiles
+}
+
+// Files returns the live files, oldest first. The caller must not change them.
+func (s *Snapshot) Files(ctx context.Context) ([]*protocol.Add, error) {
+	state, err := s.state(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	return state.live, nil
+}
+
+func (s *Snapshot) state(ctx context.Context, unusable []string) (*fileState, error) {
+	return s.files.get(func() (_ *fileState, err error) {
+		start := &fileState{}
+		if s.base.state != nil {
+			start, err = s.base.state.get(func() (*fileState, error) { return s.log.readCheckpointFiles(ctx, s.base.checkpoint) })
+		}
+		if isDamage(err) {
+			return s.stateWithout(ctx, append(unusable, s.base.checkpoint.parts[0].Name), err)
+		}
+		if err != nil {
+			return nil, err
+		}
+		state := replay(start, s.tail.since(0))
+		if slices.ContainsFunc(state.live, func(file *protocol.Add) bool { return file.DeletionVector != nil }) {
+			return nil, errs.New(errs.ErrUnsupported, "Tarn cannot read a table with the feature deletionVectors")
+		}
+		return state, nil
+	})
+}
+
+// stateWithout rebuilds the version from elsewhere when its checkpoint turns out damaged or gone.
+func (s *Snapshot) stateWithout(ctx context.Context, unusable []string, damage error) (*fileState, error) {
+	other, err := s.log.load(ctx, s.Version, unusable...)
+	if err != nil || other.Metadata.ID != s.Metadata.ID {
+		return nil, damage
+	}
+	return other.state(ctx, unusable)
+}
+
+// replay keeps the newest action for each logical file.
+func replay(start *fileState, commits []*Commit) *fileState {
+	var actions []protocol.Action
+	newest := map[protocol.FileKey]int{}
+	note := func(key protocol.FileKey, action protocol.Action) {
+		if earlier, ok := newest[key]; ok {
+			actions[earlier] = protocol.Action{}
+		}
+		newest[key], actions = len(actions), append(actions, action)
+	}
+	for _, commit := range commits {
+		for _, action := range commit.Actions {
+			if action.Remove != nil {
+				note(action.Remove.Key(), protocol.Action{Remove: action.Remove})
+			}
+			if action.Add != nil {
+				note(action.Add.Key(), protocol.Action{Add: action.Add})
+			}
+		}
+	}
+	if len(actions) == 0 {
+		return start
+	}
+	state := &fileState{live: untouched(start.live, newest), tombstones: untouched(start.tombstones, newest)}
+	for _, action := range actions {
+		if action.Add != nil {
+			state.live = append(state.live, action.Add)
+		} else if action.Remove != nil {
+			state.tombstones = append(state.tombstones, action.Remove)
+		}
+	}
+	return state
+}
+
+func untouched[T interface{ Key() protocol.FileKey }](files []T, touched map[protocol.FileKey]int) []T {
+	return slices.DeleteFunc(slices.Clone(files), func(file T) bool {
+		_, ok := touched[file.Key()]
+		return ok
+	})
+}

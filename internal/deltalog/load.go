@@ -1,0 +1,89 @@
+package deltalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/storage"
+)
+
+// latest asks load for the newest version.
+const latest = math.MaxInt64
+
+// load builds a snapshot from a listing, passing over the named checkpoints.
+func (l *Log) load(ctx context.Context, version int64, unusable ...string) (*Snapshot, error) {
+	if hinted := l.hintedVersion(ctx); hinted > 0 && hinted <= version {
+		if s, err := l.loadFrom(ctx, hinted, version, unusable); err == nil {
+			return s, nil
+		}
+	}
+	s, err := l.loadFrom(ctx, 0, version, unusable)
+	if errors.Is(err, storage.ErrNotFound) { // clean-up may have run since the listing
+		s, err = l.loadFrom(ctx, 0, version, unusable)
+	}
+	return s, err
+}
+
+func (l *Log) loadFrom(ctx context.Context, from, version int64, unusable []string) (*Snapshot, error) {
+	s := l.emptySnapshot()
+	found, err := l.list(ctx, from)
+	switch {
+	case err != nil:
+		return nil, err
+	case found.latest < 0:
+		return nil, ErrNoTable
+	case version == latest:
+		version = found.latest
+	case version > found.latest:
+		return nil, errs.New(errs.ErrNotFound, "there is no version %d; the latest is %d", version, found.latest)
+	}
+	var damage error
+	for _, c := range found.checkpoints {
+		if c.version > version || slices.Contains(unusable, c.parts[0].Name) {
+			continue
+		}
+		start, err := l.readCheckpointHeader(ctx, c)
+		if err == nil {
+			s = start
+			s.file = found.commits[c.version]
+			break
+		}
+		if !isDamage(err) {
+			return nil, err
+		}
+		damage = cmp.Or(damage, err)
+	}
+	if s.Version < 0 && from > 0 {
+		return nil, ErrNoTable // the hint was wrong, and the caller lists everything
+	}
+	commits, err := l.readCommits(ctx, s.Version+1, version)
+	if errors.Is(err, storage.ErrNotFound) {
+		return nil, cmp.Or(damage, found.explainGap(s.Version+1, version, err))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.after(commits...)
+}
+
+func isDamage(err error) bool {
+	return errors.Is(err, errs.ErrCorrupt) || errors.Is(err, storage.ErrNotFound)
+}
+
+// explainGap says why a commit between two versions is missing.
+func (s *listing) explainGap(first, wanted int64, cause error) error {
+	if earliest := s.earliest(); earliest > wanted {
+		return errs.New(errs.ErrNotFound, "version %d is no longer in the log; versions %d to %d are", wanted, earliest, s.latest)
+	}
+	if s.hasV2 {
+		return errs.New(errs.ErrUnsupported, "Tarn cannot read a table with the feature v2Checkpoint")
+	}
+	for _, ok := s.commits[first]; ok; _, ok = s.commits[first] {
+		first++
+	}
+	return errs.New(errs.ErrCorrupt, "the log has no commit for version %d, and no checkpoint covers it: %w", first, cause)
+}

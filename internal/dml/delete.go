@@ -1,0 +1,103 @@
+package dml
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/expr"
+	"github.com/tarn/tarn/internal/protocol"
+	"github.com/tarn/tarn/internal/scan"
+)
+
+// deleteFiles removes whole files, reading none of their rows.
+func (op *operation) deleteFiles(ctx context.Context, covers func([]*protocol.Add) ([]*protocol.Add, error)) (err error) {
+	if op.txn.Removes, err = op.readCovered(ctx, covers); err != nil {
+		return err
+	}
+	op.result.RowsDeleted, err = op.scanner.CountRows(ctx, op.txn.Removes)
+	return err
+}
+
+func keepFlagged(files []*protocol.Add, flags []bool) (kept []*protocol.Add) {
+	for i, flag := range flags {
+		if flag {
+			kept = append(kept, files[i])
+		}
+	}
+	return kept
+}
+
+// deletePartitionsOf removes the old files of the partitions that these new ones are in.
+func (op *operation) deletePartitionsOf(ctx context.Context, written []*protocol.Add) error {
+	table := op.txn.Definition
+	// Values are compared parsed, since writers spell one timestamp in several ways.
+	keysOf := func(files []*protocol.Add) ([]string, error) {
+		rows, err := op.scanner.PartitionRows(files)
+		if err != nil {
+			return nil, err
+		}
+		view, keys := rows.Select(table.PartitionColumns).View(table.PartitionSchema()), make([]string, len(files))
+		for i := range keys {
+			keys[i] = string(view.AppendKey(nil, i, columnar.SQLEqual))
+		}
+		return keys, nil
+	}
+	replaced, err := keysOf(written)
+	if err != nil {
+		return err
+	}
+	slices.Sort(replaced)
+	return op.deleteFiles(ctx, func(files []*protocol.Add) ([]*protocol.Add, error) {
+		keys, err := keysOf(files)
+		flags := make([]bool, len(keys))
+		for i, key := range keys {
+			_, flags[i] = slices.BinarySearch(replaced, key)
+		}
+		return keepFlagged(files, flags), err
+	})
+}
+
+// deleteWhere removes the rows for which a condition is true.
+func (op *operation) deleteWhere(ctx context.Context, condition *expr.Expr) error {
+	table := op.txn.Definition
+	if !slices.ContainsFunc(condition.Columns(), func(c int) bool { return slices.Contains(table.DataColumns, c) }) {
+		return op.deleteFiles(ctx, func(files []*protocol.Add) ([]*protocol.Add, error) {
+			rows, err := op.scanner.PartitionRows(files)
+			if err != nil {
+				return nil, err
+			}
+			matches, err := condition.Matches(rows)
+			return keepFlagged(files, matches), err
+		})
+	}
+	files, err := op.readMatching(ctx, condition)
+	if err != nil {
+		return err
+	}
+	type tally struct {
+		at   scan.Place
+		rows int
+	}
+	changed := map[scan.Place]bool{}
+	request := scan.Request{Files: files, Columns: condition.Columns(), Prune: condition}
+	for found, err := range scan.Each(ctx, op.scanner, request, func(p scan.Piece) (tally, error) {
+		matches, err := condition.Matches(p.Batch)
+		return tally{p.Place, columnar.RunsWhere(matches, true).Rows()}, err
+	}) {
+		if err != nil {
+			return err
+		}
+		if op.result.RowsDeleted += int64(found.rows); found.rows > 0 {
+			changed[found.at] = true
+		}
+	}
+	return op.rewrite(ctx, files, slices.Collect(maps.Keys(changed)), func(p scan.Piece) (columnar.Batch, error) {
+		matches, err := condition.Matches(p.Batch)
+		if err != nil {
+			return columnar.Batch{}, err
+		}
+		return p.Filter(table.Schema, matches, false)
+	})
+}

@@ -1,0 +1,118 @@
+package dml
+
+import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/types"
+)
+
+// sourceRow is a row of the source: its batch, and its place there.
+type sourceRow struct{ batch, row int32 }
+
+// source is an upsert's input, in the table's schema and indexed by key.
+type source struct {
+	schema  *types.Type
+	given   *types.Type // the fields that the input really has
+	key     []int
+	batches []columnar.Batch
+	index   map[string]sourceRow
+}
+
+// eachKey visits the encoded key of every row of a batch. NULL equals NULL.
+func (s *source) eachKey(b columnar.Batch, visit func(row int, key []byte) error) error {
+	view := b.Select(s.key).View(s.schema.Select(s.key))
+	var key []byte
+	for row := range b.Rows {
+		key = view.AppendKey(key[:0], row, columnar.SQLEqual)
+		if err := visit(row, key); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *source) add(b columnar.Batch) error {
+	s.batches = append(s.batches, b)
+	return s.eachKey(b, func(row int, key []byte) error {
+		this := sourceRow{int32(len(s.batches) - 1), int32(row)}
+		if first, taken := s.index[string(key)]; taken {
+			return errs.New(errs.ErrConstraint, "rows %d and %d of the input have the same key (%s), so it is unclear which should win",
+				s.number(first), s.number(this), describeRow(s.schema, b, s.key, row))
+		}
+		s.index[string(key)] = this
+		return nil
+	})
+}
+
+// number counts rows from 1.
+func (s *source) number(r sourceRow) int {
+	n := int(r.row) + 1
+	for _, b := range s.batches[:r.batch] {
+		n += b.Rows
+	}
+	return n
+}
+
+// keys returns the key columns of all the rows.
+func (s *source) keys() (columnar.Batch, error) {
+	batches := make([]columnar.Batch, len(s.batches))
+	for i, b := range s.batches {
+		batches[i] = b.Select(s.key)
+	}
+	return columnar.Concat(s.schema.Select(s.key), batches)
+}
+
+// givenColumns returns the positions of the columns that the input has.
+func (s *source) givenColumns() []int {
+	return slices.DeleteFunc(s.schema.All(), func(c int) bool { return s.given.Index(s.schema.Fields[c].Name) < 0 })
+}
+
+// overlay returns target's rows with the matched ones updated. Columns that are nil in target stay so.
+func (s *source) overlay(target columnar.Batch, firstRow int64, matches []match) (_ columnar.Batch, err error) {
+	if len(matches) == 0 {
+		return target, nil
+	}
+	var runs columnar.Runs
+	next := 0
+	for _, m := range matches {
+		row := int(m.row - firstRow)
+		runs, next = runs.Add(0, next, row-next).Add(1+int(m.source.batch), int(m.source.row), 1), row+1
+	}
+	runs = runs.Add(0, next, target.Rows-next)
+	out := columnar.Batch{Rows: target.Rows, Columns: slices.Clone(target.Columns)}
+	for _, c := range s.givenColumns() {
+		f := s.schema.Fields[c]
+		arrays := append([]arrow.Array{target.Columns[c]}, columnar.ColumnOf(s.batches, c)...)
+		if out.Columns[c], err = overlayField(f.Type, s.given.Fields[s.given.Index(f.Name)].Type, arrays, runs); err != nil {
+			return out, err
+		}
+	}
+	return out, nil
+}
+
+// overlayField gathers from the target, which is first, and the source. A struct's fields that the input lacks keep their values.
+func overlayField(t, given *types.Type, arrays []arrow.Array, runs columnar.Runs) (arrow.Array, error) {
+	gathered, err := columnar.Gather(t, arrays, runs)
+	if err != nil || t.Kind != types.Struct || given.Kind != types.Struct || given.AsNullable().Equal(t.AsNullable()) {
+		return gathered, err
+	}
+	children, targetValid := columnar.Children(gathered), columnar.ValidityOf(arrays[0])
+	for i, f := range t.Fields {
+		parts := make([]arrow.Array, len(arrays))
+		for j, a := range arrays {
+			parts[j] = columnar.Children(a)[i]
+		}
+		// A field of a null struct is null, whatever its array holds.
+		parts[0] = columnar.WithValidity(f.Type, parts[0], targetValid.And(columnar.ValidityOf(parts[0])))
+		if j := given.Index(f.Name); j < 0 {
+			children[i] = parts[0]
+		} else if children[i], err = overlayField(f.Type, given.Fields[j].Type, parts, runs); err != nil {
+			return nil, err
+		}
+	}
+	return columnar.FromChildren(t, gathered.Len(), nil, children, columnar.ValidityOf(gathered)), nil
+}

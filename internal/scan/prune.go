@@ -1,0 +1,111 @@
+package scan
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/expr"
+	"github.com/tarn/tarn/internal/protocol"
+	"github.com/tarn/tarn/internal/types"
+)
+
+// Pruned is the files that a filter leaves, and how many it ruled out.
+type Pruned struct {
+	Files                []*protocol.Add
+	ByPartition, ByStats int
+}
+
+// Prune drops the files that cannot hold a row for which the filter, which may be nil, is true.
+func (s Scanner) Prune(files []*protocol.Add, filter *expr.Expr) (Pruned, error) {
+	if filter == nil || len(files) == 0 {
+		return Pruned{Files: files}, nil
+	}
+	partitions, err := s.PartitionRows(files)
+	if err != nil {
+		return Pruned{}, err
+	}
+	var inPartition []bool
+	if condition := filter.Within(s.Table.PartitionColumns); condition != nil && len(s.Table.PartitionColumns) > 0 {
+		// On an error every file stays. The scan then raises it, if a row really gets that far.
+		inPartition, _ = condition.Matches(partitions)
+	}
+	known := s.newKnownRanges(filter)
+	stats := protocol.NewStatsReader(filter.Refs())
+	var pruned Pruned
+	for i, file := range files {
+		if inPartition != nil && !inPartition[i] {
+			pruned.ByPartition++
+			continue
+		}
+		stats.Read(file, known.ranges)
+		if err := known.setPartition(file); err != nil {
+			return Pruned{}, err
+		}
+		if filter.MayMatch(known.ranges) {
+			pruned.Files = append(pruned.Files, file)
+		} else {
+			pruned.ByStats++
+		}
+	}
+	return pruned, nil
+}
+
+// PartitionRows returns a row for each file, in the table's schema, of which only the partition columns are there.
+func (s Scanner) PartitionRows(files []*protocol.Add) (_ columnar.Batch, err error) {
+	rows := columnar.Batch{Rows: len(files), Columns: make([]arrow.Array, len(s.Table.Schema.Fields))}
+	for _, c := range s.Table.PartitionColumns {
+		column := s.Table.Schema.Fields[c]
+		values := columnar.NewBuilder(column.Type)
+		for _, file := range files {
+			v, err := partitionValue(file, column, s.Env.Zone)
+			if err != nil {
+				return rows, err
+			}
+			values.Append(v)
+		}
+		if rows.Columns[c], err = values.Finish(); err != nil {
+			return rows, err
+		}
+	}
+	return rows, nil
+}
+
+func partitionValue(file *protocol.Add, column types.Field, zone *time.Location) (types.Value, error) {
+	v, err := file.PartitionValues.Get(column, zone)
+	if err != nil {
+		return v, fmt.Errorf("the log's entry for %s: %w", file.Key().Path, err)
+	}
+	return v, nil
+}
+
+// knownRanges holds the ranges of a filter's columns for one file or row group at a time.
+type knownRanges struct {
+	ranges    []types.Range
+	partition map[int]types.Field // the partition columns among them
+	zone      *time.Location
+}
+
+func (s Scanner) newKnownRanges(filter *expr.Expr) *knownRanges {
+	k := &knownRanges{ranges: make([]types.Range, len(filter.Refs())), partition: map[int]types.Field{}, zone: s.Env.Zone}
+	for i, ref := range filter.Refs() {
+		if c := s.Table.Schema.Index(ref.Path[0]); slices.Contains(s.Table.PartitionColumns, c) {
+			k.partition[i] = s.Table.Schema.Fields[c]
+		}
+	}
+	return k
+}
+
+func (k *knownRanges) setPartition(file *protocol.Add) error {
+	for i, column := range k.partition {
+		v, err := partitionValue(file, column, k.zone)
+		if err != nil {
+			return err
+		}
+		k.ranges[i] = types.Exactly(v)
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+package txn
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tarn/tarn/internal/deltalog"
+	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/protocol"
+	"github.com/tarn/tarn/storage"
+)
+
+// ReadSet is what a change's result depends on.
+type ReadSet struct {
+	// Files were read, or are removed.
+	Files []*protocol.Add
+	// Covers returns those of some new files that the change would have had to read.
+	Covers func(files []*protocol.Add) ([]*protocol.Add, error)
+}
+
+// Everything is the Covers of a change that depends on the whole table.
+func Everything(files []*protocol.Add) ([]*protocol.Add, error) { return files, nil }
+
+// ErrTableExists reports a table that was meant to be new.
+var ErrTableExists = errs.New(errs.ErrExists, "the table already exists")
+
+func conflict(format string, args ...any) error {
+	return errs.New(errs.ErrConflict, format+"; nothing was committed, and it is safe to run this again", args...)
+}
+
+// catchUp moves t.base to the newest version, if the change still fits there.
+// It reports done if the change is no longer wanted.
+func (t *Txn) catchUp(ctx context.Context) (outcome Outcome, done bool, err error) {
+	newest, err := t.Log.Latest(ctx)
+	switch missing := errors.Is(err, deltalog.ErrNoTable); {
+	case missing && t.base == nil:
+		return outcome, false, nil
+	case missing:
+		return outcome, false, conflict("the table was deleted meanwhile")
+	case err != nil:
+		return outcome, false, err
+	case t.base != nil && (newest.Metadata.ID != t.base.Metadata.ID || newest.Version < t.base.Version):
+		return outcome, false, conflict("the table was replaced meanwhile")
+	}
+	if outcome, skipped := Skipped(newest, t.Once); skipped {
+		return outcome, true, nil
+	}
+	if t.base == nil && t.MustCreate {
+		return outcome, false, ErrTableExists
+	}
+	if err := t.adoptDefinition(newest); err != nil {
+		return outcome, false, err
+	}
+	if t.Reads != nil && newest.Version > t.base.Version {
+		if err := t.checkReads(ctx, newest); err != nil {
+			return outcome, false, err
+		}
+	}
+	t.base = newest
+	return outcome, false, nil
+}
+
+// adoptDefinition makes t.Definition share with the newest version all that the change leaves alone.
+func (t *Txn) adoptDefinition(newest *deltalog.Snapshot) error {
+	switch {
+	case t.base != nil && t.base.Same(newest.Definition):
+		wanted := *t.Definition
+		if wanted.Protocol == t.base.Protocol {
+			wanted.Protocol = newest.Protocol
+		}
+		if wanted.Metadata == t.base.Metadata {
+			wanted.Metadata = newest.Metadata
+		}
+		t.Definition = &wanted
+	case t.Reads == nil && newest.AcceptsFilesOf(t.Definition):
+		// Another writer has made the table that this append wanted, or a wider one.
+		t.Definition = newest.Definition
+	case t.base == nil:
+		return conflict("another writer created the table first")
+	default:
+		return conflict("another writer changed the table's schema, properties or protocol by version %d", newest.Version)
+	}
+	return nil
+}
+
+// checkReads refuses if a commit since t.base changed what the change read.
+func (t *Txn) checkReads(ctx context.Context, newest *deltalog.Snapshot) error {
+	winners, err := t.Log.CommitsBetween(ctx, t.base, newest)
+	if errors.Is(err, storage.ErrNotFound) {
+		return conflict("the commits after version %d have been cleaned up, so they cannot be checked", t.base.Version)
+	}
+	if err != nil {
+		return err
+	}
+	read := make(map[protocol.FileKey]bool, len(t.Reads.Files))
+	for _, file := range t.Reads.Files {
+		read[file.Key()] = true
+	}
+	for _, winner := range winners {
+		var added []*protocol.Add
+		for _, action := range winner.Actions {
+			if remove := action.Remove; remove != nil && read[remove.Key()] {
+				return conflict("version %d removed %s, which this operation read", winner.Version, remove.Key().Path)
+			}
+			// A file that only rearranges rows comes with the removal of their old files.
+			if add := action.Add; add != nil && add.DataChange {
+				added = append(added, add)
+			}
+		}
+		if added, err = t.Reads.Covers(added); err != nil {
+			return err
+		}
+		if len(added) > 0 {
+			return conflict("version %d added %s, which may hold rows that this operation should have seen", winner.Version, added[0].Key().Path)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,236 @@
+// Package txn commits changes optimistically, and detects conflicts with other writers.
+package txn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/tarn/tarn/internal/deltalog"
+	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/protocol"
+	"github.com/tarn/tarn/storage"
+)
+
+// Hook runs after a commit. Its failure is a warning, since the commit stands.
+type Hook func(ctx context.Context, committed *deltalog.Snapshot) error
+
+// Txn is a change whose files are written, and which is ready to commit.
+type Txn struct {
+	Store storage.Store
+	Log   *deltalog.Log
+	// Read is the version that the change was planned on, or nil if there was no table.
+	Read *deltalog.Snapshot
+	// Definition is the table that the change wants, and that its files were written for.
+	Definition *protocol.Definition
+	// Reads is what the change depends on. It is nil for a blind append.
+	Reads *ReadSet
+	// MustCreate fails the change with ErrExists if another writer creates the table first.
+	MustCreate bool
+
+	Adds, Removes []*protocol.Add
+	// Once drops the change if the table has recorded this version of its application, or a later one.
+	Once *protocol.Txn
+	// Positions are recorded too, each unless the table's is already as far.
+	Positions []protocol.Txn
+
+	Operation           string
+	Parameters, Metrics map[string]string
+	Hooks               []Hook
+
+	id      string
+	base    *deltalog.Snapshot // the newest version that the change is known to fit
+	unclear error              // set while an attempt at base+1 may yet have landed
+}
+
+// Outcome is how a commit ended without error.
+type Outcome struct {
+	// Version is the new version, or the table's if Once dropped the change.
+	Version   int64
+	Committed bool
+	Warnings  []string
+}
+
+// maxUnclearAttempts bounds the tries at a store that neither takes a commit nor refuses it.
+const maxUnclearAttempts = 4
+
+// Commit publishes the change. After an error nothing was committed, unless it
+// is ErrOutcomeUnknown: then the change's files must be kept.
+func (t *Txn) Commit(ctx context.Context) (Outcome, error) {
+	if t.Read != nil && t.Read.AppendOnly() && len(t.Removes) > 0 {
+		return Outcome{}, errs.New(errs.ErrConstraint, "the table is append-only (delta.appendOnly), so its rows cannot be changed or deleted")
+	}
+	t.id, t.base = uuid.NewString(), t.Read
+	for attempt, unclearAttempts := 0, 0; ; attempt++ {
+		if t.unclear == nil {
+			if outcome, done, err := t.catchUp(ctx); done || err != nil {
+				return outcome, err
+			}
+		}
+		commit := t.prepare()
+		err := t.publish(ctx, commit)
+		switch {
+		case err == nil:
+			return t.finish(ctx, commit)
+		case errors.Is(err, errLost):
+			t.unclear = nil
+		case t.unclear == nil:
+			return Outcome{}, err
+		case errors.Is(err, storage.ErrNotDurable), unclearAttempts == maxUnclearAttempts, ctx.Err() != nil:
+			return Outcome{}, unknown(commit.Version, t.unclear)
+		default:
+			unclearAttempts++
+		}
+		backOff(ctx, attempt)
+	}
+}
+
+func unknown(version int64, cause error) error {
+	// The cause is not wrapped, so that nobody takes this for a failure that is safe to retry.
+	return errs.New(errs.ErrOutcomeUnknown, "it is unknown whether version %d was committed (%s); look at the table's history before running this again", version, cause.Error())
+}
+
+// backOff waits a random time, so that racing writers fall out of step.
+func backOff(ctx context.Context, attempt int) {
+	timer := time.NewTimer(rand.N(time.Millisecond << min(attempt, 6)))
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+}
+
+// prepare makes the commit that would follow t.base.
+func (t *Txn) prepare() *deltalog.Commit {
+	now := time.Now().UnixMilli()
+	info := &protocol.CommitInfo{
+		Timestamp: now, Operation: t.Operation, OperationParameters: t.Parameters, OperationMetrics: t.Metrics,
+		IsolationLevel: "Serializable", IsBlindAppend: new(t.Reads == nil), EngineInfo: "Tarn", TxnID: t.id,
+	}
+	if t.Read != nil {
+		info.ReadVersion = &t.Read.Version
+	}
+	commit := &deltalog.Commit{Actions: []protocol.Action{{CommitInfo: info}}}
+	add := func(action protocol.Action) { commit.Actions = append(commit.Actions, action) }
+	var current protocol.Definition
+	if t.base != nil {
+		commit.Version, current = t.base.Version+1, *t.base.Definition
+	}
+	if t.Definition.Protocol != current.Protocol {
+		add(protocol.Action{Protocol: t.Definition.Protocol})
+	}
+	if t.Definition.Metadata != current.Metadata {
+		add(protocol.Action{Metadata: t.Definition.Metadata})
+	}
+	positions := t.Positions
+	if t.Once != nil {
+		positions = append([]protocol.Txn{*t.Once}, positions...)
+	}
+	for _, position := range positions {
+		if _, reached := Reached(t.base, &position); !reached {
+			position.LastUpdated = &now
+			add(protocol.Action{Txn: &position})
+		}
+	}
+	for _, file := range t.Removes {
+		add(protocol.Action{Remove: file.Removal(now)})
+	}
+	for _, file := range t.Adds {
+		add(protocol.Action{Add: file})
+	}
+	return commit
+}
+
+// Reached reports whether a table, which may be nil, has recorded an application's version or a later one.
+func Reached(s *deltalog.Snapshot, position *protocol.Txn) (recorded int64, reached bool) {
+	if s == nil || position == nil {
+		return 0, false
+	}
+	recorded, ok := s.TxnVersion(position.AppID)
+	return recorded, ok && recorded >= position.Version
+}
+
+// Skipped returns the outcome of a change that its application has made already.
+func Skipped(s *deltalog.Snapshot, once *protocol.Txn) (Outcome, bool) {
+	recorded, reached := Reached(s, once)
+	if !reached {
+		return Outcome{}, false
+	}
+	warning := fmt.Sprintf("nothing was written: the table has already recorded version %d of the application %q", recorded, once.AppID)
+	return Outcome{Version: s.Version, Warnings: []string{warning}}, true
+}
+
+var errLost = errors.New("another writer took the version")
+
+// readBackTimeout bounds the look at a commit whose fate is unclear, which goes on after cancellation.
+const readBackTimeout = 30 * time.Second
+
+// publish returns nil if the commit is in the log and errLost if another is.
+// With any other error, t.unclear says whether it might be.
+func (t *Txn) publish(ctx context.Context, commit *deltalog.Commit) error {
+	data, err := protocol.EncodeCommit(commit.Actions)
+	if err != nil {
+		return errs.New(errs.ErrInvalid, "the commit cannot be encoded: %w", err)
+	}
+	err = t.Store.PutIfAbsent(ctx, deltalog.CommitName(commit.Version), data)
+	if err == nil || errors.Is(err, storage.ErrNotWritten) && t.unclear == nil {
+		return err
+	}
+	if t.unclear == nil {
+		t.unclear = err
+	}
+	if errors.Is(err, storage.ErrNotDurable) {
+		return err
+	}
+	// Even "exists" needs a look: a store's client may have retried a request that had landed.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readBackTimeout)
+	defer cancel()
+	stored, readErr := t.Log.ReadCommit(ctx, commit.Version)
+	switch {
+	case readErr == nil && stored.Info().TxnID == t.id:
+		*commit = *stored
+		return nil
+	case readErr == nil, errors.Is(readErr, errs.ErrCorrupt): // ours would be whole
+		return errLost
+	}
+	return err
+}
+
+// finish confirms a published commit and runs the hooks.
+func (t *Txn) finish(ctx context.Context, commit *deltalog.Commit) (Outcome, error) {
+	outcome := Outcome{Version: commit.Version, Committed: true}
+	settled, cancel := context.WithTimeout(context.WithoutCancel(ctx), readBackTimeout)
+	defer cancel()
+	// Clean-up could have freed this version's name while the process stood still
+	// between checking and publishing. Then no reader would ever see the commit.
+	if t.base != nil {
+		if present, err := t.Log.StillHolds(settled, t.base); err == nil && !present {
+			return Outcome{}, unknown(commit.Version, errors.New("the log was cleaned up during the commit"))
+		}
+	}
+	committed, err := t.Log.Committed(settled, t.base, commit)
+	for i := 0; err == nil && i < len(t.Hooks); i++ {
+		err = t.Hooks[i](ctx, committed)
+	}
+	if err != nil {
+		outcome.Warnings = append(outcome.Warnings, fmt.Sprintf("version %d is committed, but the upkeep after it failed: %v", commit.Version, err))
+	}
+	return outcome, nil
+}
+
+// Checkpoints returns the hook that writes a checkpoint at the table's interval.
+func Checkpoints(log *deltalog.Log) Hook {
+	return func(ctx context.Context, s *deltalog.Snapshot) error {
+		if s.Version == 0 || s.Version%s.CheckpointInterval() != 0 {
+			return nil
+		}
+		if err := log.WriteCheckpoint(ctx, s); err != nil {
+			return fmt.Errorf("writing a checkpoint: %w", err)
+		}
+		return nil
+	}
+}

@@ -1,0 +1,80 @@
+package write
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/tarn/tarn/internal/parquetio"
+	"github.com/tarn/tarn/internal/protocol"
+	"github.com/tarn/tarn/storage"
+)
+
+// dataFile is a file being written.
+type dataFile struct {
+	name    string
+	upload  storage.Upload
+	parquet *parquetio.Writer
+}
+
+var codecSuffixes = map[string]string{"snappy": ".snappy", "zstd": ".zstd", "gzip": ".gz", "lz4": ".lz4hadoop", "lz4_raw": ".lz4raw"}
+
+// store appends a row group, which may be nil, and finishes the file if it is the last or the file is large enough.
+func (w *Writer) store(p *partition, group *parquetio.RowGroup, last bool) (err error) {
+	if err := w.ctx.Err(); err != nil {
+		return err
+	}
+	if group != nil && p.file == nil {
+		if p.file, err = w.begin(p); err != nil {
+			return fmt.Errorf("creating a data file: %w", err)
+		}
+	}
+	file := p.file
+	if group != nil {
+		err = file.parquet.Append(group)
+	}
+	if err == nil && file != nil && (last || file.parquet.Size() >= w.table.TargetFileSize()) {
+		err = w.finish(p)
+	}
+	if err != nil {
+		return fmt.Errorf("writing %s: %w", file.name, err)
+	}
+	return nil
+}
+
+func (w *Writer) begin(p *partition) (*dataFile, error) {
+	name := fmt.Sprintf("%spart-%05d-%s-c000%s.parquet", p.folder, len(p.finished), uuid.NewString(), codecSuffixes[w.table.Codec()])
+	upload, err := w.env.Store.Create(w.ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.names = append(w.names, name)
+	return &dataFile{name: name, upload: upload, parquet: w.layout.NewWriter(upload)}, nil
+}
+
+func (w *Writer) finish(p *partition) error {
+	file := p.file
+	if err := file.parquet.Close(); err != nil {
+		return err
+	}
+	p.file = nil
+	if err := file.upload.Commit(); err != nil {
+		return err
+	}
+	columns := w.table.IndexedStats(file.parquet.Stats())
+	add := &protocol.Add{
+		Path: protocol.EncodePath(file.name), PartitionValues: p.values, Size: file.parquet.Size(),
+		ModificationTime: time.Now().UnixMilli(), DataChange: true, Stats: new(protocol.EncodeStats(file.parquet.Rows(), columns)),
+	}
+	if slices.ContainsFunc(columns, func(c protocol.ColumnStats) bool { return c.Type.Kind.IsFloat() }) {
+		add.Tags = nanAware
+	}
+	p.finished = append(p.finished, add)
+	return nil
+}
+
+var nanAware = map[string]*string{protocol.NaNAwareTag: new("true")}

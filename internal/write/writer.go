@@ -1,0 +1,241 @@
+// Package write turns logical rows into a table's data files.
+package write
+
+import (
+	"cmp"
+	"context"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/env"
+	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/parquetio"
+	"github.com/tarn/tarn/internal/protocol"
+	"github.com/tarn/tarn/internal/spill"
+)
+
+const (
+	// maxOpenPartitions may keep a file open while rows still arrive. The others' rows wait, on disk if need be.
+	maxOpenPartitions = 64
+	// maxJobs are encoded, written or synced at once.
+	maxJobs = 32
+)
+
+// Writer writes the files of one change. One goroutine feeds it, and ends with
+// Close, or with Discard on any failure. Encoding and I/O run in the background.
+type Writer struct {
+	env    *env.Env
+	table  *protocol.Definition
+	layout *parquetio.Layout
+
+	groupBytes int64
+	group      parquetio.Accumulator
+	router     *router
+	buffer     *spill.Partitioner // nil if the table has no partitions
+	open       int
+
+	ctx        context.Context //nolint:containedctx // it governs the background jobs
+	cancel     context.CancelFunc
+	jobs       *errgroup.Group
+	inFlight   *semaphore.Weighted
+	flightSize int64
+
+	mu    sync.Mutex
+	names []string // of every file begun
+}
+
+// New returns a writer for a table.
+func New(ctx context.Context, e *env.Env, table *protocol.Definition) (*Writer, error) {
+	layout, err := layoutOf(table)
+	if err != nil {
+		return nil, err
+	}
+	w := &Writer{env: e, table: table, layout: layout, router: newRouter(table)}
+	w.groupBytes = min(parquetio.GroupBytes, e.Memory/16, max(table.TargetFileSize(), columnar.BatchBytes/4))
+	w.flightSize = min(e.Memory/8, int64(e.Pool.Size()+1)*parquetio.GroupBytes)
+	w.inFlight = semaphore.NewWeighted(w.flightSize)
+	ctx, w.cancel = context.WithCancel(ctx)
+	w.jobs, w.ctx = errgroup.WithContext(ctx)
+	if len(table.PartitionColumns) > 0 {
+		w.buffer = spill.NewPartitioner(table.Schema.Select(table.DataColumns), e.Pool, e.Memory/6, e.TempDir)
+	}
+	return w, nil
+}
+
+func layoutOf(table *protocol.Definition) (*parquetio.Layout, error) {
+	return parquetio.NewLayout(table.Schema.Select(table.DataColumns), table.Codec())
+}
+
+// NewChecker returns a function that refuses the rows that a Writer would. It is safe for concurrent use.
+func NewChecker(table *protocol.Definition) (func(columnar.Batch) error, error) {
+	layout, err := layoutOf(table)
+	return func(b columnar.Batch) error {
+		if _, err := newRouter(table).route(b); err != nil {
+			return err
+		}
+		return layout.Check(b.Select(table.DataColumns))
+	}, err
+}
+
+// Write takes rows in the table's schema.
+func (w *Writer) Write(b columnar.Batch) error {
+	if w.ctx.Err() != nil {
+		return w.failure()
+	}
+	if b.Rows == 0 {
+		return nil
+	}
+	if w.buffer == nil {
+		return w.add(w.router.partitions[0], b)
+	}
+	partitions, err := w.router.route(b)
+	if err != nil {
+		return err
+	}
+	if w.buffer.Add(b.Select(w.table.DataColumns), partitions); !w.buffer.Full() {
+		return nil
+	}
+	return w.buffer.Drain(func(id int, bytes int64, rows columnar.Stream) (bool, error) {
+		p := w.router.partitions[id]
+		if bytes < w.groupBytes/4 || !w.keepOpen(p) {
+			return false, nil
+		}
+		return true, w.addAll(p, rows, false)
+	})
+}
+
+// keepOpen reports whether a partition has, or now gets, one of the open files.
+func (w *Writer) keepOpen(p *partition) bool {
+	if !p.open && w.open < maxOpenPartitions {
+		p.open, w.open = true, w.open+1
+	}
+	return p.open
+}
+
+func (w *Writer) add(p *partition, b columnar.Batch) error {
+	if w.group.Add(b); w.group.Full(w.groupBytes) {
+		return w.flush(p, false)
+	}
+	return nil
+}
+
+func (w *Writer) addAll(p *partition, rows columnar.Stream, last bool) error {
+	if err := rows.Each(func(b columnar.Batch) error { return w.add(p, b) }); err != nil {
+		return err
+	}
+	return w.flush(p, last)
+}
+
+// flush sends the gathered rows off as a row group. If it is the partition's last, its file is finished.
+func (w *Writer) flush(p *partition, last bool) error {
+	bytes, batches := w.group.Bytes, w.group.Take()
+	if len(batches) == 0 && !last {
+		return nil
+	}
+	return w.submit(p, bytes, last, func() (*parquetio.RowGroup, error) {
+		if len(batches) == 0 {
+			return nil, nil
+		}
+		return w.layout.Encode(w.env.Pool, batches)
+	})
+}
+
+// submit starts a job once there is room. Jobs encode side by side, and each partition's reach its file in order.
+func (w *Writer) submit(p *partition, bytes int64, last bool, encode func() (*parquetio.RowGroup, error)) error {
+	// A full group runs a little over, and must not crowd out the next one for that.
+	weight := min(max(min(bytes, w.groupBytes), w.flightSize/maxJobs), w.flightSize)
+	if w.inFlight.Acquire(w.ctx, weight) != nil {
+		return w.failure()
+	}
+	previous, done := p.lastJob, make(chan struct{})
+	p.lastJob = done
+	w.jobs.Go(func() (err error) {
+		defer w.inFlight.Release(weight)
+		defer close(done)
+		defer errs.Recover(&err)
+		group, err := encode()
+		if previous != nil {
+			<-previous
+		}
+		if err == nil && !p.broken {
+			err = w.store(p, group, last)
+		}
+		p.broken = p.broken || err != nil
+		return err
+	})
+	return nil
+}
+
+// failure waits for the jobs, and returns why they were stopped.
+func (w *Writer) failure() error {
+	return cmp.Or(w.jobs.Wait(), context.Cause(w.ctx))
+}
+
+// CanCopy reports whether Copy takes the row groups of a file. It is safe for concurrent use.
+func (w *Writer) CanCopy(file *parquetio.File) bool { return w.layout.CanCopy(file) }
+
+// Reserve reports whether row groups of a file's partition can be passed to Copy.
+func (w *Writer) Reserve(file *protocol.Add) bool {
+	p, err := w.router.partitionOf(file, w.env.Zone)
+	return err == nil && w.keepOpen(p)
+}
+
+// Copy writes a row group of a reserved file as it is.
+func (w *Writer) Copy(file *protocol.Add, group *parquetio.RowGroup) error {
+	p, err := w.router.partitionOf(file, w.env.Zone)
+	if err == nil {
+		err = w.flush(p, false)
+	}
+	if err != nil {
+		return err
+	}
+	return w.submit(p, w.groupBytes, false, func() (*parquetio.RowGroup, error) { return group, nil })
+}
+
+// Close finishes the files and returns them. They are durable by then.
+func (w *Writer) Close() ([]*protocol.Add, error) {
+	if w.buffer != nil {
+		err := w.buffer.Finish(func(id int, rows columnar.Stream) error { return w.addAll(w.router.partitions[id], rows, true) })
+		if w.buffer.Close(); err != nil {
+			return nil, err
+		}
+	}
+	for _, p := range w.router.partitions {
+		if p.open {
+			if err := w.flush(p, true); err != nil {
+				return nil, err
+			}
+		}
+	}
+	defer w.cancel()
+	if err := w.jobs.Wait(); err != nil {
+		return nil, err
+	}
+	var files []*protocol.Add
+	for _, p := range w.router.partitions {
+		files = append(files, p.finished...)
+	}
+	return files, nil
+}
+
+// Discard stops the writer and deletes its files, which no commit may name.
+func (w *Writer) Discard() {
+	w.cancel()
+	_ = w.jobs.Wait() // the caller has the error that matters
+	if w.buffer != nil {
+		w.buffer.Close()
+	}
+	for _, p := range w.router.partitions {
+		if p.file != nil {
+			p.file.upload.Abort()
+			p.file = nil
+		}
+	}
+	ctx := context.WithoutCancel(w.ctx)
+	for _, name := range w.names {
+		_ = w.env.Store.Delete(ctx, name) // a leftover only wastes space
+	}
+}

@@ -1,0 +1,151 @@
+package tarn
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/dml"
+	"github.com/tarn/tarn/internal/protocol"
+)
+
+// Mode says what a write does if the table exists. Every mode creates a missing one.
+type Mode int
+
+const (
+	// ErrorIfExists fails with [ErrExists]. It is the default, as in Spark.
+	ErrorIfExists = Mode(dml.ErrorIfExists)
+	// Append adds the rows.
+	Append = Mode(dml.Append)
+	// Overwrite replaces the table's rows. Older versions keep theirs.
+	Overwrite = Mode(dml.Overwrite)
+	// Ignore leaves the table alone.
+	Ignore = Mode(dml.Ignore)
+)
+
+// Txn is how far an application has got, such as a batch number or an offset.
+// It is committed together with rows, and [Snapshot.TxnVersion] reads it back.
+type Txn struct {
+	App     string
+	Version int64
+}
+
+func (t *Txn) action() *protocol.Txn {
+	if t == nil {
+		return nil
+	}
+	return &protocol.Txn{AppID: t.App, Version: t.Version}
+}
+
+// WriteOptions control [Table.Write].
+type WriteOptions struct {
+	Mode Mode
+	// PartitionBy partitions a new table. For one that exists it must be empty or
+	// the same, unless OverwriteSchema is set.
+	PartitionBy []string
+	// Schema gives types to some or all of the rows' columns, in Spark's DDL:
+	// "id BIGINT NOT NULL, amount DECIMAL(12,2)". Other new columns are nullable.
+	Schema string
+	// Properties are set on the table, new or not.
+	Properties map[string]string
+	// MergeSchema adds the columns and nested fields that the table lacks.
+	MergeSchema bool
+	// OverwriteSchema replaces the schema and the partitioning too. It needs [Overwrite].
+	OverwriteSchema bool
+	// ReplaceWhere limits [Overwrite] to the rows that match a condition, which every new row must match too.
+	ReplaceWhere string
+	// Args are the values of the ? markers in ReplaceWhere.
+	Args []any
+	// DynamicPartitions limits [Overwrite] to the partitions that get new rows.
+	DynamicPartitions bool
+	// Force lets [Overwrite] replace rows with none, which is more often a failed export than a wish.
+	Force bool
+	// Txn makes the write idempotent: it is skipped if the table has recorded
+	// this version of the application or a later one, even by a racing copy.
+	Txn *Txn
+}
+
+// UpsertOptions control [Table.Upsert]. The fields mean what they do in [WriteOptions].
+type UpsertOptions struct {
+	PartitionBy []string
+	Schema      string
+	Properties  map[string]string
+	MergeSchema bool
+	Txn         *Txn
+}
+
+// Result is what a change did.
+type Result struct {
+	// Version is the one that the change made or, if it made none, the table's.
+	Version int64
+	// Committed is false if there was nothing to do.
+	Committed                              bool
+	RowsInserted, RowsUpdated, RowsDeleted int64
+	FilesAdded, FilesRemoved               int
+	BytesWritten                           int64
+	// Warnings are for people to read.
+	Warnings []string
+}
+
+func (t *Table) result(op string, r dml.Result, err error) (*Result, error) {
+	if err != nil {
+		return nil, t.fail(op, err)
+	}
+	return &Result{r.Version, r.Committed, r.RowsInserted, r.RowsUpdated, r.RowsDeleted, r.FilesAdded, r.FilesRemoved, r.BytesWritten, r.Warnings}, nil
+}
+
+// Write stores rows in one commit, reading them once and leaving their release to the caller.
+//
+// Columns match the table's by name in any letter case, at every depth. Those
+// that the rows lack are NULL. Numbers convert to the table's numeric types, and
+// times to its date and time types, as long as no value changes.
+func (t *Table) Write(ctx context.Context, rows array.RecordReader, options *WriteOptions) (*Result, error) {
+	o := orDefault(options)
+	stream, err := columnar.FromReader(rows)
+	if err != nil {
+		return nil, t.fail("write", err)
+	}
+	result, err := t.dml.Write(ctx, dml.Write{
+		Input: dml.Input{Rows: stream, Declared: o.Schema, PartitionBy: o.PartitionBy, Properties: o.Properties, MergeSchema: o.MergeSchema, Once: o.Txn.action()},
+		Mode:  dml.Mode(o.Mode), OverwriteSchema: o.OverwriteSchema, ReplaceWhere: o.ReplaceWhere, Args: o.Args,
+		DynamicPartitions: o.DynamicPartitions, Force: o.Force,
+	})
+	return t.result("write", result, err)
+}
+
+// Upsert updates the rows whose key columns equal those of a given row, and
+// inserts the other given rows, in one commit. It creates a missing table.
+//
+// NULL keys equal each other. Two given rows with one key fail with
+// [ErrConstraint]. Columns and struct fields that the given rows lack keep their
+// values. Rows that would not change are left alone, and if none would, nothing
+// is committed. Only files that hold a changed row are rewritten.
+func (t *Table) Upsert(ctx context.Context, rows array.RecordReader, key []string, options *UpsertOptions) (*Result, error) {
+	o := orDefault(options)
+	stream, err := columnar.FromReader(rows)
+	if err != nil {
+		return nil, t.fail("upsert", err)
+	}
+	in := dml.Input{Rows: stream, Declared: o.Schema, PartitionBy: o.PartitionBy, Properties: o.Properties, MergeSchema: o.MergeSchema, Once: o.Txn.action()}
+	result, err := t.dml.Upsert(ctx, in, key)
+	return t.result("upsert", result, err)
+}
+
+// Write is [Table.Write] on a location, with the default [Options].
+func Write(ctx context.Context, location string, rows array.RecordReader, options *WriteOptions) (*Result, error) {
+	t, err := NewTable(location, nil)
+	if err != nil {
+		return nil, err
+	}
+	return t.Write(ctx, rows, options)
+}
+
+// Upsert is [Table.Upsert] on a location, with the default [Options].
+func Upsert(ctx context.Context, location string, rows array.RecordReader, key []string, options *UpsertOptions) (*Result, error) {
+	t, err := NewTable(location, nil)
+	if err != nil {
+		return nil, err
+	}
+	return t.Upsert(ctx, rows, key, options)
+}
