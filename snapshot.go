@@ -53,9 +53,10 @@ func (s *Snapshot) Describe(ctx context.Context) (*Description, error) {
 	m, p := s.log.Metadata, s.log.Protocol
 	d := &Description{
 		ID: m.ID, Name: *orDefault(m.Name), Comment: *orDefault(m.Description),
-		PartitionBy: s.log.PartitionSchema().Names(), Properties: maps.Clone(m.Configuration),
+		PartitionBy: s.log.PartitionSchema().Names(), Properties: map[string]string{},
 		ReaderVersion: int(p.MinReaderVersion), WriterVersion: int(p.MinWriterVersion), Features: p.Features(), Files: len(files),
 	}
+	maps.Copy(d.Properties, m.Configuration)
 	if m.CreatedTime != nil {
 		d.Created = time.UnixMilli(*m.CreatedTime).UTC()
 	}

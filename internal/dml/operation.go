@@ -106,7 +106,7 @@ func (op *operation) begin(ctx context.Context, in Input, replaceSchema bool) (r
 	if current != nil && !replaceSchema {
 		change.Schema, change.PartitionBy = current.Schema, current.Metadata.PartitionColumns
 		if in.MergeSchema {
-			change.Schema = protocol.MergeSchemas(current.Schema, rows.Schema)
+			change.Schema = protocol.MergeSchemas(current.Schema, protocol.StorableType(rows.Schema))
 		}
 		if len(in.PartitionBy) > 0 && !slices.EqualFunc(in.PartitionBy, change.PartitionBy, strings.EqualFold) {
 			return rows, errs.New(errs.ErrSchema, "the table is partitioned by %q, not by %q; only overwriting its schema changes that", change.PartitionBy, in.PartitionBy)

@@ -20,7 +20,7 @@ func MergeSchemas(table, input *types.Type) *types.Type {
 		if i := table.Index(f.Name); i >= 0 {
 			fields[i].Type = MergeSchemas(fields[i].Type, f.Type)
 		} else {
-			fields = append(fields, types.Column(f.Name, StorableType(f.Type).AsNullable()))
+			fields = append(fields, types.Column(f.Name, f.Type.AsNullable()))
 		}
 	}
 	return &types.Type{Kind: table.Kind, Fields: fields}

@@ -1,0 +1,165 @@
+// Package cli is the tarn command: flags in, one library call, rendering out.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/tarn/tarn"
+	"github.com/tarn/tarn/internal/env"
+	"github.com/tarn/tarn/internal/output"
+)
+
+// The exit statuses.
+const (
+	exitFailed   = 1
+	exitUsage    = 2
+	exitConflict = 3
+	exitUnknown  = 4
+)
+
+// console is where a command reads and prints.
+type console struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	terminal       bool // stdout is one
+}
+
+// app is one run of one command.
+type app struct {
+	console
+	options tarn.Options
+	quiet   bool
+	// started is set once the command line has been accepted. Any error before that is one of usage.
+	started bool
+}
+
+// Main runs the command line of this process, and returns its exit status.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// The first signal asks for a clean stop. The second has its usual effect.
+	context.AfterFunc(ctx, stop)
+	c := console{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, terminal: term.IsTerminal(int(os.Stdout.Fd()))}
+	return c.run(ctx, os.Args[1:])
+}
+
+func (c console) run(ctx context.Context, args []string) int {
+	a := &app{console: c, options: tarn.Options{MemoryLimit: env.DefaultMemory, TimeZone: time.UTC}}
+	root := a.rootCommand()
+	root.SetArgs(args)
+	root.SetOut(c.stdout)
+	root.SetErr(c.stderr)
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	return a.report(command, err)
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "tarn",
+		Short: "Delta Lake tables without a JVM",
+		Long: `Tarn reads and writes Delta Lake tables, which Spark and other engines share.
+
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 lost to a concurrent writer and
+safe to run again, 4 outcome unknown.`,
+		Example: `  tarn demo
+  tarn write lake/sales sales.csv
+  tarn read lake/sales --where "region = 'north'"`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	flags := root.PersistentFlags()
+	flags.Var(sizeFlag(&a.options.MemoryLimit), "memory-limit", "memory budget, such as 2GiB (default 512MiB)")
+	flags.Var(countFlag(&a.options.Threads, 1), "threads", "cores to use (default all)")
+	flags.Var(zoneFlag(&a.options.TimeZone), "time-zone", "zone of times that name none, and of times shown (default UTC)")
+	flags.BoolVar(&a.quiet, "quiet", false, "print no summary and no warnings")
+	root.AddCommand(a.demoCommand(), a.writeCommand(), a.readCommand(), a.mergeCommand(), a.historyCommand(), a.describeCommand())
+	return root
+}
+
+// action makes the body of a command.
+func (a *app) action(body func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		a.started = true
+		if a.options.Threads > 0 {
+			runtime.GOMAXPROCS(min(a.options.Threads, runtime.NumCPU()))
+		}
+		// The rest of the budget is for the program itself, and for the collector's lag.
+		if command.Flags().Changed("memory-limit") {
+			debug.SetMemoryLimit(a.options.MemoryLimit / 4 * 3)
+		}
+		return body(command.Context(), args)
+	}
+}
+
+// usageError is a wrong command line that only the command itself can spot.
+type usageError string
+
+func (e usageError) Error() string { return string(e) }
+
+// exitStatus ends a command that has already said what went wrong.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func (a *app) report(command *cobra.Command, err error) int {
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	if _, ok := errors.AsType[usageError](err); ok || !a.started {
+		// Cobra's own messages have several lines.
+		for line := range strings.Lines("tarn: " + strings.TrimSpace(err.Error())) {
+			a.printError(strings.TrimSuffix(strings.ReplaceAll(line, "\t", "  "), "\n"))
+		}
+		a.printError("Run '" + command.CommandPath() + " --help' for usage.")
+		return exitUsage
+	}
+	message, status := err.Error(), exitFailed
+	switch {
+	case errors.Is(err, tarn.ErrOutcomeUnknown):
+		status = exitUnknown
+	case errors.Is(err, tarn.ErrConflict):
+		status = exitConflict
+	case errors.Is(err, context.Canceled):
+		message = "interrupted; nothing was committed"
+	}
+	a.printError("tarn: " + message)
+	return status
+}
+
+// printError has nowhere to report its own failure.
+func (a *app) printError(line string) { _, _ = fmt.Fprintln(a.stderr, output.Printable(line)) }
+
+func (a *app) warn(message string) {
+	if !a.quiet {
+		a.printError("warning: " + message)
+	}
+}
+
+// arguments checks the number of a command's arguments, and names the one that is missing.
+func arguments(repeatLast bool, names ...string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) < len(names) {
+			return fmt.Errorf("%s is missing", names[len(args)])
+		}
+		if len(args) > len(names) && !repeatLast {
+			return fmt.Errorf("unexpected argument %q", args[len(names)])
+		}
+		return nil
+	}
+}

@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/output"
+	"github.com/tarn/tarn/internal/parallel"
+	"github.com/tarn/tarn/internal/structs"
+	"github.com/tarn/tarn/storage"
+)
+
+// printer is where and how a command's result goes.
+type printer struct {
+	*app
+	format, file string
+}
+
+func (a *app) newPrinter(command *cobra.Command) *printer {
+	p := &printer{app: a}
+	command.Flags().Var(choiceFlag(&p.format, output.Formats...), "format", "how to print (default a table on a terminal, and CSV rows in a pipe)")
+	command.Flags().VarP(textFlag(&p.file, "FILE"), "output", "o", "print to a file, in the format that its name suggests")
+	return p
+}
+
+var formatsByExtension = map[string]string{
+	".csv": "csv", ".json": "json", ".jsonl": "json", ".ndjson": "json", ".arrow": "arrow", ".arrows": "arrow", ".parquet": "parquet",
+}
+
+// chosenFormat is the one that the user asked for, or "".
+func (p *printer) chosenFormat() string {
+	return cmp.Or(p.format, formatsByExtension[strings.ToLower(filepath.Ext(p.file))])
+}
+
+func (p *printer) toTerminal() bool { return p.terminal && (p.file == "" || p.file == "-") }
+
+func (p *printer) rowFormat() string {
+	if p.toTerminal() {
+		return cmp.Or(p.chosenFormat(), "table")
+	}
+	return cmp.Or(p.chosenFormat(), "csv")
+}
+
+// printEach prints a row for each item.
+func printEach[Item, Row any](ctx context.Context, p *printer, items []Item, toRow func(Item) Row) error {
+	rows, err := structs.Encode(func(yield func(Row) bool) {
+		for _, item := range items {
+			if !yield(toRow(item)) {
+				return
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return p.stream(ctx, rows)
+}
+
+func (p *printer) stream(ctx context.Context, rows columnar.Stream) error {
+	format := p.rowFormat()
+	if p.toTerminal() && (format == "arrow" || format == "parquet") {
+		return usageError("--format " + format + " is binary; send it to a pipe, or to a file with -o")
+	}
+	return p.to(ctx, func(out io.Writer) error {
+		return output.Write(ctx, out, rows, output.Options{Format: format, Zone: p.options.TimeZone, Pool: parallel.NewPool(p.options.Threads)})
+	})
+}
+
+// printReport prints something for people or, if a format for programs was asked for, as one row.
+func printReport[T any](ctx context.Context, p *printer, row T, forPeople func(io.Writer) error) error {
+	if format := p.chosenFormat(); format != "" && format != "table" {
+		return printEach(ctx, p, []T{row}, func(row T) T { return row })
+	}
+	return p.to(ctx, forPeople)
+}
+
+// to prints to standard output or the file. A file is replaced only by a complete result.
+func (p *printer) to(ctx context.Context, write func(io.Writer) error) error {
+	if p.file == "" || p.file == "-" {
+		return write(p.stdout)
+	}
+	if stat, err := os.Lstat(p.file); err == nil && !stat.Mode().IsRegular() { // a device, pipe or link
+		file, err := os.OpenFile(p.file, os.O_WRONLY|os.O_TRUNC, 0)
+		if err != nil {
+			return err
+		}
+		return errors.Join(write(file), file.Close())
+	}
+	folder, err := storage.Local(filepath.Dir(p.file))
+	if err != nil {
+		return err
+	}
+	upload, err := folder.Create(ctx, filepath.Base(p.file))
+	if err != nil {
+		return fmt.Errorf("creating %s: %w", p.file, err)
+	}
+	if err := write(upload); err != nil {
+		upload.Abort()
+		return err
+	}
+	return upload.Commit()
+}
+
+// count writes a number with thousands separators, and its noun.
+func count[T int | int64](n T, noun string) string {
+	digits := strconv.FormatInt(int64(n), 10)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	if n != 1 {
+		noun += "s"
+	}
+	return digits + " " + noun
+}
+
+func byteSize(bytes int64) string {
+	if bytes < 1024 {
+		return fmt.Sprintf("%d B", bytes)
+	}
+	size, unit := float64(bytes)/1024, 0
+	for ; size >= 1024; unit++ {
+		size /= 1024
+	}
+	return fmt.Sprintf("%.1f %ciB", size, "KMGTPE"[unit])
+}

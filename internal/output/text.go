@@ -1,0 +1,101 @@
+package output
+
+import (
+	"bytes"
+	"math"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/literal"
+	"github.com/tarn/tarn/internal/types"
+)
+
+// appendPlain writes a value that is not null, without quotes. A nested one is JSON.
+func appendPlain(dst []byte, v *columnar.View, row int, zone *time.Location) []byte {
+	if v.Type.Kind.IsNested() {
+		return appendJSON(dst, v, row, zone)
+	}
+	return literal.Append(dst, v.Value(row), v.Type, zone)
+}
+
+func appendJSONString(dst []byte, s string) []byte {
+	dst, _ = jsontext.AppendQuote(dst, s) // JSON cannot hold bytes that are not UTF-8, so they are replaced
+	return dst
+}
+
+func appendJSON(dst []byte, v *columnar.View, row int, zone *time.Location) []byte {
+	switch k := v.Type.Kind; {
+	case !v.Valid.At(row):
+		return append(dst, "null"...)
+	case k == types.String:
+		return appendJSONString(dst, v.Value(row).Text)
+	case k == types.Struct:
+		return appendList(dst, "{}", 0, len(v.Children), func(dst []byte, i int) []byte {
+			return appendJSON(append(appendJSONString(dst, v.Type.Fields[i].Name), ':'), v.Children[i], row, zone)
+		})
+	case k == types.Array:
+		from, to := v.Span(row)
+		return appendList(dst, "[]", from, to, func(dst []byte, i int) []byte { return appendJSON(dst, v.Children[0], i, zone) })
+	case k == types.Map:
+		from, to := v.Span(row)
+		return appendList(dst, "{}", from, to, func(dst []byte, i int) []byte {
+			dst = appendJSONString(dst, string(appendPlain(nil, v.Children[0], i, zone)))
+			return appendJSON(append(dst, ':'), v.Children[1], i, zone)
+		})
+	}
+	value := v.Value(row)
+	if k := v.Type.Kind; k == types.Binary || k.IsTemporal() || math.IsNaN(value.Float) || math.IsInf(value.Float, 0) {
+		return append(literal.Append(append(dst, '"'), value, v.Type, zone), '"')
+	}
+	return literal.Append(dst, value, v.Type, zone)
+}
+
+func appendList(dst []byte, brackets string, from, to int, item func(dst []byte, i int) []byte) []byte {
+	dst = append(dst, brackets[0])
+	for i := from; i < to; i++ {
+		if i > from {
+			dst = append(dst, ',')
+		}
+		dst = item(dst, i)
+	}
+	return append(dst, brackets[1])
+}
+
+// quoteCSV quotes the field that starts at this position if it needs it. Empty text does, to differ from NULL.
+func quoteCSV(dst []byte, start int, special string) []byte {
+	field := dst[start:]
+	if len(field) > 0 && !bytes.ContainsAny(field, special) {
+		return dst
+	}
+	escaped := bytes.ReplaceAll(field, []byte(`"`), []byte(`""`))
+	return append(append(append(dst[:start], '"'), escaped...), '"')
+}
+
+func appendCSVHeader(dst []byte, schema *types.Type) []byte {
+	for i, f := range schema.Fields {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		// Readers guess the separator from the header.
+		dst = quoteCSV(append(dst, f.Name...), len(dst), "\",\r\n\t;|[{")
+	}
+	return append(dst, '\n')
+}
+
+func appendCSVRow(dst []byte, rows *columnar.View, row int, zone *time.Location) []byte {
+	for i, column := range rows.Children {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		if !column.Valid.At(row) {
+			continue
+		}
+		start := len(dst)
+		if dst = appendPlain(dst, column, row, zone); column.Type.Kind.IsText() || column.Type.Kind.IsNested() {
+			dst = quoteCSV(dst, start, "\",\r\n")
+		}
+	}
+	return dst
+}
