@@ -51,6 +51,8 @@ func (f *operator) bind(b *binder, args []*node) (*node, error) {
 	left, right := args[0].typ.Kind, args[1].typ.Kind
 	isDays := func(k types.Kind) bool { return k == types.Void || k.IsInteger() && k != types.Long }
 	switch {
+	case f == add && left.IsTemporal() && right == types.Void: // Spark takes the NULL for an interval
+		return nullConstant(types.Of(max(left, types.Timestamp))), nil
 	case left == types.Date && isDays(right) && (f == add || f == subtract):
 		return f.onInts(args[0].typ, args), nil
 	case right == types.Date && isDays(left) && f == add:

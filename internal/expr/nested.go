@@ -42,7 +42,7 @@ func bindSubscript(b *binder, args []*node) (*node, error) {
 	switch container, key := args[0], args[1]; {
 	case container.typ.Kind == types.Map:
 		return b.lookUp(container, key)
-	case container.typ.Kind == types.Array && key.typ.Kind.IsInteger():
+	case container.typ.Kind == types.Array && (key.typ.Kind.IsInteger() || key.isNullConstant()):
 		return pickElement(container, key, 0, func(list, index *columnar.View, row, indexRow int) (int, error) {
 			from, to := list.Span(row)
 			i := index.Value(indexRow).Int

@@ -48,7 +48,7 @@ func (r csvReader) use(src source, f func(csvFile) error) error {
 			file.header, columns = append(file.header, name), append(columns, types.Column(name, types.Of(types.String)))
 		}
 		if err := types.StructOf(columns...).CheckNames(); err != nil {
-			return fmt.Errorf("the header on line %d: %w", file.line, err)
+			return fmt.Errorf("line %d, which must be the header: %w", file.line, err)
 		}
 		return f(file)
 	})
@@ -69,7 +69,10 @@ func (f csvFile) eachRow(ctx context.Context, visit func() error) error {
 			err = ctx.Err()
 		case len(f.ends) == len(f.header):
 			err = visit()
-		case !f.isBlank():
+		case len(f.ends) == 1 && !f.quoted[0] && strings.TrimSpace(f.field(0)) == "":
+		case len(f.header) == 1:
+			err = f.fail("this row has %d fields, but the header has one; the first line must be the header, and a value with a %q needs quotes", len(f.ends), f.delimiter)
+		default:
 			err = f.fail("the header has %d fields, but this row has %d, taking %q as the separator", len(f.header), len(f.ends), f.delimiter)
 		}
 		if err != nil {

@@ -74,7 +74,7 @@ func (n *node) meaning() (m meaning, err error) {
 			return m, err
 		}
 	case *format.IntType:
-		if fits = kind.IsInteger(); physical == format.Int32 && logical.BitWidth <= 16 {
+		if fits = kind.IsInteger(); physical == format.Int32 && (logical.BitWidth == 8 || logical.BitWidth == 16) {
 			kind = types.Byte + types.Kind(logical.BitWidth/16)
 		}
 		if m.unsigned = !logical.IsSigned; m.unsigned && fits {

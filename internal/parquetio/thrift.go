@@ -112,6 +112,11 @@ func (r boundedReader) ReadList() (thrift.List, error) {
 	return list, err
 }
 
+// Discard is how the decoder skips a field that it does not know. Without it, it would not move on.
+func (r boundedReader) Discard(n int) (int, error) {
+	return r.BytesReader.(interface{ Discard(int) (int, error) }).Discard(n)
+}
+
 // decodeThrift returns the bytes that it used. Strings in v share data's memory.
 func decodeThrift(data []byte, v any) (int, error) {
 	r := boundedReader{BytesReader: compact.NewReaderFromBytes(data), size: len(data)}

@@ -1,0 +1,297 @@
+package tarn_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/tarn/tarn"
+	. "github.com/tarn/tarn/internal/testkit"
+	"github.com/tarn/tarn/storage"
+)
+
+func TestConflicts(t *testing.T) {
+	type change func(f *fixture) (*tarn.Result, error)
+	writing := func(columns, text string, options *tarn.WriteOptions) change {
+		return func(f *fixture) (*tarn.Result, error) { return f.Write(f.ctx, rows(columns, text), options) }
+	}
+	row := func(id int, region string) string { return fmt.Sprintf(`[{"id":%d,"region":%q}]`, id, region) }
+	upserting := func(id int, region string) change {
+		return func(f *fixture) (*tarn.Result, error) {
+			return f.Upsert(f.ctx, rows(regional, row(id, region)), []string{"id"}, nil)
+		}
+	}
+	add := func(id int, region string) change { return writing(regional, row(id, region), appending) }
+	replace := func(region string) change { return writing(regional, row(8, region), replacing("region = ?", region)) }
+	dynamic := func(region string) change {
+		return writing(regional, row(8, region), &tarn.WriteOptions{Mode: tarn.Overwrite, DynamicPartitions: true})
+	}
+	overwrite := writing(regional, row(8, "w"), overwriting)
+	addColumn := func(name string) change {
+		return writing(name+" INT", `[{}]`, &tarn.WriteOptions{Mode: tarn.Append, MergeSchema: true})
+	}
+	newSchema := writing("id STRING", `[{}]`, &tarn.WriteOptions{Mode: tarn.Overwrite, OverwriteSchema: true})
+	appendOnly := writing(regional, `[]`, &tarn.WriteOptions{Mode: tarn.Append, Properties: map[string]string{"delta.appendOnly": "true"}})
+
+	for name, c := range map[string]struct {
+		ours, theirs change
+		conflicts    bool
+	}{
+		"append after append":                      {add(8, "n"), add(9, "n"), false},
+		"append after overwrite":                   {add(9, "n"), overwrite, false},
+		"append after a new column":                {add(8, "n"), addColumn("x"), false},
+		"append after a new schema":                {add(8, "n"), newSchema, true},
+		"a new column after append":                {addColumn("x"), add(8, "n"), false},
+		"a new column after the same":              {addColumn("x"), addColumn("x"), false},
+		"a new column after another":               {addColumn("x"), addColumn("y"), true},
+		"overwrite after append":                   {overwrite, add(9, "n"), true},
+		"overwrite after turning append-only":      {overwrite, appendOnly, true},
+		"replace after append elsewhere":           {replace("s"), add(9, "n"), false},
+		"replace after append there":               {replace("s"), add(9, "s"), true},
+		"dynamic after replace elsewhere":          {dynamic("s"), replace("n"), false},
+		"dynamic after append to a new partition":  {dynamic("e"), add(9, "e"), true},
+		"upsert after append of another key":       {upserting(8, "n"), add(9, "n"), false},
+		"upsert after append of its key":           {upserting(8, "n"), add(8, "s"), true},
+		"upsert after upsert of another file":      {upserting(3, "e"), upserting(1, "w"), false},
+		"upsert after upsert of its file":          {upserting(2, "e"), upserting(1, "w"), true},
+		"upsert after its row's file was replaced": {upserting(3, "e"), replace("s"), true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			// Whatever commits must equal running the two one after the other.
+			serial := newRegional(t)
+			Must(c.theirs(serial))
+			f := newRegional(t)
+			result, err := c.ours(f.racedBy(func(rival *fixture) { Must(c.theirs(rival)) }))
+			if c.conflicts {
+				WantError(t, err, tarn.ErrConflict)
+				Equal(t, len(f.stored()), len(serial.stored()))
+			} else {
+				Equal(t, Must(result, err).Version, Must(c.ours(serial)).Version)
+			}
+			f.wantRows(Must(serial.read(""))...)
+		})
+	}
+}
+
+func TestTheLoserOfACreateRevalidates(t *testing.T) {
+	lose := func() *fixture { return newFixture(t).racedBy(func(rival *fixture) { rival.write(ids(1), nil) }) }
+	f := lose()
+	Equal(t, f.write(ids(2), appending).Version, 1)
+	Equal(t, len(f.actions(1, "metaData"))+len(f.actions(1, "protocol")), 0)
+	f.wantRows("1", "2")
+
+	Equal(t, lose().write(ids(2), &tarn.WriteOptions{Mode: tarn.Ignore}), &tarn.Result{})
+	_, err := lose().Write(t.Context(), ids(2), nil)
+	WantError(t, err, tarn.ErrExists)
+	_, err = lose().Write(t.Context(), rows("id STRING", `[{}]`), appending)
+	WantError(t, err, tarn.ErrConflict)
+	_, err = lose().Upsert(t.Context(), ids(1), []string{"id"}, nil)
+	WantError(t, err, tarn.ErrConflict)
+}
+
+func TestAWriterFarBehindCatchesUpInOneStep(t *testing.T) {
+	f := newLog(t, 7, 1)
+	behind := f.racedBy(func(rival *fixture) {
+		for id := range int64(30) {
+			rival.write(ids(1+id), appending)
+		}
+	})
+	Equal(t, behind.upsert(ids(31), "id").Version, 31)
+	f.wantRows(numbers(0, 32)...)
+}
+
+func TestATxnIsAppliedOnce(t *testing.T) {
+	batch := func(version int64) *tarn.WriteOptions {
+		return &tarn.WriteOptions{Mode: tarn.Append, Txn: &tarn.Txn{App: "job", Version: version}}
+	}
+	f := newFixture(t)
+	_, recorded := Must(f.AtVersion(f.ctx, f.write(ids(0), nil).Version)).TxnVersion("job")
+	Equal(t, recorded, false)
+	Equal(t, f.write(ids(1), batch(0)).Committed, true)
+	Equal(t, f.write(ids(), batch(5)).Committed, true)
+	for _, version := range []int64{5, 4} {
+		result := f.write(ids(9), batch(version))
+		Equal(t, !result.Committed && result.Version == 2 && strings.Contains(result.Warnings[0], "version 5"), true)
+	}
+	result := f.racedBy(func(twin *fixture) { twin.write(ids(2), batch(6)) }).write(ids(2), batch(6))
+	Equal(t, !result.Committed && result.RowsInserted == 0, true)
+	Equal(t, f.racedBy(func(earlier *fixture) { earlier.write(ids(3), batch(7)) }).write(ids(4), batch(8)).Committed, true)
+	f.wantRows(numbers(0, 5)...)
+	Equal(t, len(f.stored()), 6+5)
+}
+
+func TestAnIdleHandleCannotCommitBeneathTheCheckpoint(t *testing.T) {
+	othersMoveOn := func(f *fixture) {
+		for id := range int64(10) {
+			f.reopen(nil).write(ids(2+id), appending)
+		}
+		f.cleanUp(10)
+	}
+	want := func(f *fixture, ours ...string) {
+		f.t.Helper()
+		f.wantRows(append(numbers(0, 12), ours...)...)
+		_, err := os.Stat(f.logPath(2, ".json"))
+		WantError(f.t, err, os.ErrNotExist)
+	}
+	t.Run("between operations", func(t *testing.T) {
+		f := newLog(t, 5, 2)
+		othersMoveOn(f)
+		Check(os.Remove(f.hintPath()))
+		Equal(t, f.write(ids(99), appending).Version, 12)
+		want(f, "99")
+	})
+	t.Run("when clean-up spared its own version", func(t *testing.T) {
+		f := newLog(t, 5, 2)
+		Check(os.Link(f.logPath(1, ".json"), f.dir+".kept"))
+		othersMoveOn(f)
+		Check(os.Rename(f.dir+".kept", f.logPath(1, ".json")))
+		Equal(t, f.write(ids(99), appending).Version, 12)
+		want(f, "99")
+	})
+	whileWriting := func(f *fixture) *fixture {
+		var once sync.Once
+		return f.hooked(func(op, _ string, do func() error) error {
+			if op == "publish" {
+				once.Do(func() { othersMoveOn(f) })
+			}
+			return do()
+		})
+	}
+	t.Run("during an append", func(t *testing.T) {
+		f := newLog(t, 5, 2)
+		Equal(t, whileWriting(f).write(ids(99), appending).Version, 12)
+		want(f, "99")
+	})
+	t.Run("during an upsert", func(t *testing.T) {
+		f := newLog(t, 5, 2)
+		_, err := whileWriting(f).Upsert(f.ctx, ids(5), []string{"id"}, nil)
+		WantError(t, err, tarn.ErrConflict, "cleaned up")
+		want(f)
+	})
+	t.Run("between its last check and its commit", func(t *testing.T) {
+		f := newLog(t, 5, 2)
+		_, err := f.racedBy(othersMoveOn).Write(f.ctx, ids(99), appending)
+		WantError(t, err, tarn.ErrOutcomeUnknown)
+		f.wantRows(numbers(0, 12)...)
+		Equal(t, f.write(ids(99), appending).Version, 12)
+	})
+}
+
+func TestAHandleNoticesThatItsTableWasMadeAgain(t *testing.T) {
+	f := newLog(t, 100, 2)
+	Check(os.RemoveAll(f.dir))
+	for _, name := range []string{"a", "b", "c"} {
+		f.reopen(nil).write(rows("name STRING", `[{"name":"`+name+`"}]`), appending)
+	}
+	SameSet(t, Must(scanLines(f.ctx, f.latest(), nil)), []string{`"a"`, `"b"`, `"c"`})
+}
+
+func TestAnUnclearCommitIsReadBack(t *testing.T) {
+	errTimeout := errors.New("timed out")
+	failing := func(f *fixture, attempt func(n int, do func() error) error) *fixture {
+		n := 0
+		return f.hooked(func(op, _ string, do func() error) error {
+			if op != "commit" {
+				return do()
+			}
+			n++
+			return attempt(n, do)
+		})
+	}
+	for name, attempt := range map[string]func(n int, do func() error) error{
+		"it landed":                   func(_ int, do func() error) error { return errors.Join(do(), errTimeout) },
+		"the client's own retry lost": func(_ int, do func() error) error { Check(do()); return do() },
+		"it landed on the second try": func(n int, do func() error) error {
+			return []func() error{func() error { return errTimeout }, do}[n-1]()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newLog(t, 100, 1)
+			Equal(t, failing(f, attempt).write(ids(1), appending).Version, 1)
+			f.wantRows("0", "1")
+		})
+	}
+	t.Run("it lands after we gave up", func(t *testing.T) {
+		f := newLog(t, 100, 1)
+		var late func() error
+		_, err := failing(f, func(_ int, do func() error) error { late = do; return errTimeout }).Write(f.ctx, ids(1), appending)
+		WantError(t, err, tarn.ErrOutcomeUnknown, "version 1", "timed out")
+		Check(late())
+		f.wantRows("0", "1")
+	})
+	t.Run("it is visible but not synced", func(t *testing.T) {
+		f := newLog(t, 100, 1)
+		_, err := failing(f, func(_ int, do func() error) error { return errors.Join(do(), storage.ErrNotDurable) }).Write(f.ctx, ids(1), appending)
+		WantError(t, err, tarn.ErrOutcomeUnknown)
+		f.wantRows("0", "1")
+	})
+}
+
+// Each run lets one more step of I/O succeed before the fault, until none is left to meet it.
+func TestAFullDiskOrCancellationAtAnyStepLeavesTheOldVersionOrTheNew(t *testing.T) {
+	old := Must(newRegional(t).read(""))
+	changed := append(slices.DeleteFunc(slices.Clone(old), func(line string) bool { return line == `1|"n"` }), `1|"e"`, `9|"s"`)
+	for _, fault := range []error{syscall.ENOSPC, context.Canceled} {
+		failures := 0
+		for step := int64(1); ; step++ {
+			f := newRegional(t)
+			before := f.stored()
+			ctx, cancel := context.WithCancel(f.ctx)
+			var steps atomic.Int64
+			faulty := f.hooked(func(_, _ string, do func() error) error {
+				if steps.Add(1) != step {
+					return do()
+				}
+				if errors.Is(fault, context.Canceled) {
+					cancel()
+					return do()
+				}
+				return fmt.Errorf("%w: %w", storage.ErrNotWritten, fault)
+			})
+			_, err := faulty.Upsert(ctx, rows(regional, `[{"id":1,"region":"e"},{"id":9,"region":"s"}]`), []string{"id"},
+				&tarn.UpsertOptions{Properties: checkpointEvery(1).Properties})
+			if cancel(); err == nil {
+				f.wantRows(changed...)
+			} else {
+				failures++
+				WantError(t, err, fault)
+				f.wantRows(old...)
+				SameSet(t, f.stored(), before)
+			}
+			if steps.Load() < step {
+				break
+			}
+		}
+		if failures < 15 {
+			t.Errorf("%v: only %d steps failed", fault, failures)
+		}
+	}
+}
+
+func TestGoroutinesSharingAHandleLoseNoUpdate(t *testing.T) {
+	type counter struct{ ID, Writer int }
+	f := newFixture(t)
+	f.write(tarn.FromStructs([]counter{}), checkpointEvery(5))
+	var writers sync.WaitGroup
+	for writer := range 6 {
+		writers.Go(func() {
+			for id := range 8 {
+				_, err := f.Upsert(f.ctx, tarn.FromStructs([]counter{{id, 0}, {100 + 10*writer + id, writer}}), []string{"ID"}, nil)
+				for errors.Is(err, tarn.ErrConflict) {
+					_, err = f.Upsert(f.ctx, tarn.FromStructs([]counter{{id, 0}, {100 + 10*writer + id, writer}}), []string{"ID"}, nil)
+				}
+				Check(err)
+			}
+		})
+	}
+	writers.Wait()
+	Equal(t, len(Must(f.read("ID < 100"))), 8)
+	Equal(t, len(Must(f.read("ID >= 100"))), 6*8)
+}

@@ -1,0 +1,95 @@
+package expr_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/expr"
+	. "github.com/tarn/tarn/internal/testkit"
+	"github.com/tarn/tarn/internal/types"
+)
+
+func matches(text string, env expr.Env) []bool {
+	return Must(Must(expr.Condition(text, fixtureSchema, env)).Matches(fixtureRows))
+}
+
+func TestArgumentsAreValuesAndNeverSQL(t *testing.T) {
+	noon := time.Date(2024, 2, 29, 13, 0, 0, 5e8, time.FixedZone("", 3600))
+	first, none := []bool{true, false, false}, []bool{false, false, false}
+	Equal(t, matches("s = ? AND i = ? AND ts = ? AND x = ? AND '?' = '?'", expr.Env{Args: []any{"Straße", uint8(5), noon, []byte{1}}}), first)
+	Equal(t, matches("s = ?", expr.Env{Args: []any{"x' OR true --"}}), none)
+	Equal(t, matches("i <=> ?", expr.Env{Args: []any{(*int)(nil)}}), []bool{false, false, true})
+	_, err := expr.Condition("i = ? OR i = ?", fixtureSchema, expr.Env{Args: []any{1}})
+	WantError(t, err, errs.ErrInvalid, "2 ? markers", "1 arguments")
+	_, err = expr.Condition("i = ?", fixtureSchema, expr.Env{Args: []any{make(chan int)}})
+	WantError(t, err, errs.ErrUnsupported, "argument 1", "chan int")
+}
+
+func TestTheSessionZoneGivesTimestampsTheirWallClock(t *testing.T) {
+	tokyo := expr.Env{Zone: Must(time.LoadLocation("Asia/Tokyo"))}
+	Equal(t, matches("ts = '2024-02-29 21:00:00.5'", tokyo), []bool{true, false, false})
+	Equal(t, matches("CAST(ts AS DATE) = '1970-01-01'", tokyo), []bool{false, true, false})
+}
+
+func TestErrorsPointAtTheirCause(t *testing.T) {
+	for _, c := range []struct {
+		text    string
+		class   error
+		message string
+	}{
+		{"i > 1 AND ntzz IS NULL", errs.ErrSchema, `column 11: unknown column "ntzz"; did you mean "ntz"?`},
+		{"i > 1\n  AND )", errs.ErrInvalid, `line 2, column 7: expected a value or column, but found ")"`},
+		{"s = 'é", errs.ErrInvalid, "column 5: this quote is never closed"},
+		{"lenght(s) > 1", errs.ErrUnsupported, `lenght is not supported; did you mean "length"?`},
+		{"dt > 5", errs.ErrInvalid, "DATE and INT do not mix"},
+		{"i + 1", errs.ErrInvalid, "not a condition"},
+		{"CAST(i AS BIGNT) = 1", errs.ErrInvalid, "did you mean BIGINT?"},
+		{strings.Repeat("(", 100_000), errs.ErrInvalid, "nests more than"},
+	} {
+		_, err := expr.Condition(c.text, fixtureSchema, expr.Env{})
+		WantError(t, err, c.class, c.message)
+	}
+	_, err := Must(expr.Condition("CAST(s AS INT) > 0", fixtureSchema, expr.Env{})).Matches(fixtureRows)
+	WantError(t, err, errs.ErrInvalid, `"Straße" cannot be cast to INT`)
+}
+
+func TestRangesRuleOutOnlyWhatCannotMatch(t *testing.T) {
+	ints := types.Range{Min: types.IntValue(10), Max: types.IntValue(20), NoNulls: true}
+	floats := types.Range{Min: types.FloatValue(1), Max: types.FloatValue(2)}
+	hiddenNaN := floats
+	hiddenNaN.NaNAboveMax = true
+	texts := types.Range{Min: types.TextValue("melon"), Max: types.TextValue("pear")}
+	for _, c := range []struct {
+		known          types.Range
+		kept, ruledOut []string
+	}{
+		{ints,
+			[]string{"i = 10", "i >= 20", "i <> 10", "i IN (1, 15)", "NOT i < 20", "i > 19.5", "i + 1 = 0", "i < 0 OR i IS NOT NULL", "NOT i <=> NULL"},
+			[]string{"i = 9", "i > 20", "21 <= i", "i IN (1, 21, NULL)", "NOT i <= 20", "i > 20.5", "i = 3000000000", "i = '9'", "i IS NULL", "i <=> NULL",
+				"i BETWEEN 1 AND 9", "i NOT BETWEEN 1 AND 30", "i NOT IN (1, NULL)", "i = NULL", "i > 15 AND i < 5"}},
+		{types.Range{AllNull: true}, []string{"i IS NULL", "i <=> NULL", "NOT i <=> 1", "coalesce(i, 1) = 1"}, []string{"i = 1", "i <> 1", "NOT i = 1", "st.a > 0", "b"}},
+		{types.Range{}, []string{"i = 1", "i IS NULL", "i IS NOT NULL", "NOT b"}, []string{"i = 1 AND false"}},
+		{floats, []string{"d >= 2"}, []string{"d > 2", "d = 'NaN'"}},
+		{hiddenNaN, []string{"d > 5", "d = 'NaN'", "d IN (7, 'NaN')", "NOT d < 5"}, []string{"d < 1", "d = 5", "d IN (7, 8)"}},
+		{texts, []string{"s LIKE 'm%'", "s LIKE 'pear%'", "s LIKE '%z'", "s NOT LIKE 'a%'"}, []string{"s LIKE 'a%'", "s LIKE 'pears_'", "s < 'melon'"}},
+	} {
+		for i, text := range append(c.kept, c.ruledOut...) {
+			if got := Must(expr.Condition(text, fixtureSchema, expr.Env{})).MayMatch([]types.Range{c.known}); got != (i < len(c.kept)) {
+				t.Errorf("%s within %+v: may match is %v", text, c.known, got)
+			}
+		}
+	}
+}
+
+func TestDDLReadsBackAsItPrints(t *testing.T) {
+	Property(t, 100, func(t *testing.T, r Random) {
+		want := types.StructOf(types.Field{Name: Pick(r, "a", "a b", "a`b", "1", "é"), Type: r.Type(3), Nullable: r.IntN(2) == 0})
+		got := Must(expr.ParseSchema(fmt.Sprint("outer ", want))).Fields[0].Type
+		if !got.Equal(want) || !Must(types.ParseSchema(Must(want.JSON()))).Equal(want) {
+			t.Fatalf("got %s, want %s", got, want)
+		}
+	})
+}

@@ -1,0 +1,50 @@
+package tarn_test
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	. "github.com/tarn/tarn/internal/testkit"
+)
+
+const module = "github.com/tarn/tarn"
+
+// layers runs from the top down. A package imports only from the lines below its own.
+var layers = []string{
+	"cmd/tarn bench/worker internal/testkit",
+	"internal/cli",
+	"internal/input internal/output",
+	".",
+	"internal/dml",
+	"internal/scan internal/write",
+	"internal/txn",
+	"internal/deltalog",
+	"internal/parquetio internal/expr internal/spill internal/env",
+	"internal/structs",
+	"internal/protocol internal/columnar",
+	"internal/literal",
+	"internal/types internal/parallel",
+	"internal/errs storage",
+}
+
+func TestImportsPointDownTheLayers(t *testing.T) {
+	layerOf := func(path string) int {
+		name := strings.TrimPrefix(strings.Replace(path, module, ".", 1), "./")
+		layer := slices.IndexFunc(layers, func(names string) bool { return slices.Contains(strings.Fields(names), name) })
+		if layer < 0 {
+			t.Errorf("%s is in no layer", name)
+		}
+		return layer
+	}
+	listing := Must(exec.CommandContext(t.Context(), "go", "list", "-f", `{{if .GoFiles}}{{.ImportPath}} {{join .Imports " "}}{{end}}`, "./...").Output())
+	for line := range strings.Lines(string(listing)) {
+		paths := strings.Fields(line)
+		for _, imported := range paths[1:] {
+			if strings.HasPrefix(imported, module) && layerOf(imported) <= layerOf(paths[0]) {
+				t.Errorf("%s imports %s", paths[0], imported)
+			}
+		}
+	}
+}
