@@ -25,7 +25,7 @@ func TestPartitionValuesAndPathsAsWritten(t *testing.T) {
 		folder, uri   string
 	}{
 		{"STRING", `"a:b"`, "a:b", "p=a%3Ab", "p=a%253Ab"},
-		{"STRING", `"a b+é"`, "a b+é", "p=a b+é", "p=a%20b%2B%C3%A9"},
+		{"STRING", `"a b+é"`, "a b+é", "p=a b+é", "p=a%20b+%C3%A9"},
 		{"STRING", `"../%41"`, "../%41", "p=..%2F%2541", "p=..%252F%252541"},
 		{"STRING", `"` + strings.Repeat("x", 300) + `"`, strings.Repeat("x", 300), "p=" + strings.Repeat("x", 198), ""},
 		{"STRING", `null`, nil, "p=__HIVE_DEFAULT_PARTITION__", ""},

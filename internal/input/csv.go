@@ -96,7 +96,7 @@ func (r csvReader) inspect(ctx context.Context, src source, into *shape) (*types
 		}
 		return file.eachRow(ctx, func() error {
 			for _, i := range unknown {
-				shapes[i].noteCell(file.field(i))
+				shapes[i].noteCell(file.field(i), file.quoted[i])
 			}
 			return nil
 		})

@@ -26,6 +26,7 @@ const (
 // shape is what has been seen of a column, or of a place within one.
 type shape struct {
 	seen         sighting
+	present      bool // a cell is not NULL, even if it is only blank
 	whole, scale int  // the most digits before and after the point
 	beyondLong   bool // an integer does not fit BIGINT
 	beyondDouble bool // a number would not read back from DOUBLE
@@ -53,8 +54,8 @@ func (s *shape) field(name string) *shape {
 }
 
 // noteCell classes a CSV value. Anything that a type would change, such as 00501 or +15550100, is text.
-func (s *shape) noteCell(text string) {
-	if s.seen&sawText != 0 {
+func (s *shape) noteCell(text string, quoted bool) {
+	if s.present = s.present || quoted || text != ""; s.seen&sawText != 0 {
 		return
 	}
 	text = strings.Trim(text, " ")
@@ -146,8 +147,10 @@ func (s *shape) resolve(known *types.Type) *types.Type {
 		return types.ArrayOf(s.element.resolve(known), true)
 	case known != nil:
 		return known.AsNullable()
-	case s.seen == 0:
+	case s.seen == 0 && !s.present:
 		return types.Of(types.Void)
+	case s.seen == 0:
+		return types.Of(types.String)
 	case s.seen == sawBoolean:
 		return types.Of(types.Boolean)
 	case s.seen == sawInteger && !s.beyondLong:

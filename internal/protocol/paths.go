@@ -21,11 +21,13 @@ func percentEncode(s string, escape func(c byte) bool) string {
 	return out.String()
 }
 
-// EncodePath returns a file's name as the log spells it: as a relative URI.
+// EncodePath returns a file's name as the log spells it: as a relative URI. It
+// escapes no more than it must. delta-rs spells a path anew when it removes the
+// file, and goes on reading the file if that differs from the add's spelling.
 func EncodePath(name string) string {
 	return percentEncode(name, func(c byte) bool {
 		alphanumeric := c-'0' <= 9 || c|0x20-'a' < 26
-		return !alphanumeric && !strings.ContainsRune("/=-_.~", rune(c))
+		return !alphanumeric && !strings.ContainsRune("/=-_.~!$&()+,;@", rune(c))
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -45,10 +46,12 @@ func Cell(a arrow.Array, i int) string {
 			parts = append(parts, Cell(a.ListValues(), int(at)))
 		}
 		return "[" + strings.Join(parts, " ") + "]"
-	case *array.String:
-		return fmt.Sprintf("%q", a.Value(i))
-	case *array.Binary:
-		return fmt.Sprintf("%q", a.Value(i))
+	case *array.Dictionary:
+		return Cell(a.Dictionary(), a.GetValueIndex(i))
+	case interface{ Value(int) string }:
+		return strconv.Quote(a.Value(i))
+	case interface{ Value(int) []byte }:
+		return strconv.Quote(string(a.Value(i)))
 	case *array.Decimal128:
 		return fmt.Sprintf("%se-%d", a.Value(i).BigInt(), a.DataType().(arrow.DecimalType).GetScale())
 	case *array.Timestamp:

@@ -1,0 +1,54 @@
+# Everything that these targets install goes in .tools, which git ignores.
+TOOLS := $(CURDIR)/.tools
+PYTHON := $(TOOLS)/venv/bin/python
+GOLANGCI_LINT := v2.15.0
+VEGA_DATASETS := 3.3.1
+PYSPARK := 4.1.4
+RUN ?= .
+
+.PHONY: test race lint interop bench spark-answers binaries
+
+test:
+	go test ./...
+
+race:
+	go test -race ./...
+
+lint: $(TOOLS)/golangci-lint-$(GOLANGCI_LINT) $(TOOLS)/venv/installed
+	go vet -tags interop ./...
+	$(TOOLS)/bin/golangci-lint run
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m mypy
+
+interop: binaries $(TOOLS)/venv/installed $(TOOLS)/vega-datasets-$(VEGA_DATASETS)
+	go test -tags interop -count 1 -v -run '$(RUN)' ./interop
+
+bench: binaries $(TOOLS)/venv/installed $(TOOLS)/tpch/lineitem.parquet
+	$(PYTHON) bench/run.py $(TOOLS) '$(RUN)'
+
+# Needs Java 17 or later.
+spark-answers:
+	python3 -m venv $(TOOLS)/spark
+	$(TOOLS)/spark/bin/pip install --quiet pyspark==$(PYSPARK)
+	SPARK_LOCAL_IP=127.0.0.1 $(TOOLS)/spark/bin/python scripts/spark_answers.py internal/expr/testdata 2> $(TOOLS)/spark/log
+
+binaries:
+	go build -o $(TOOLS)/bin/ ./cmd/tarn ./bench/worker
+
+$(TOOLS)/venv/installed: requirements.txt
+	python3 -m venv $(TOOLS)/venv
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r requirements.txt
+	touch $@
+
+$(TOOLS)/golangci-lint-$(GOLANGCI_LINT):
+	GOBIN=$(TOOLS)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT)
+	touch $@
+
+$(TOOLS)/vega-datasets-$(VEGA_DATASETS):
+	mkdir -p $(TOOLS)/vega-datasets
+	cd $(TOOLS)/vega-datasets && npm pack --silent vega-datasets@$(VEGA_DATASETS) && tar xzf vega-datasets-$(VEGA_DATASETS).tgz --strip-components 1
+	touch $@
+
+$(TOOLS)/tpch/lineitem.parquet: | $(TOOLS)/venv/installed
+	$(TOOLS)/venv/bin/tpchgen-cli parquet --scale-factor 1 --tables lineitem --output-dir $(TOOLS)/tpch

@@ -1,0 +1,104 @@
+// Command worker is Tarn's side of the benchmarks. Its arguments and output are those of bench/peers.py.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"log"
+	"os"
+	"regexp"
+	"runtime/pprof"
+	"strconv"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/tarn/tarn"
+	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/env"
+	"github.com/tarn/tarn/internal/input"
+)
+
+var (
+	source  = flag.String("source", "", "the file or table to read")
+	target  = flag.String("target", "", "the table to write, or the file for a scan's rows")
+	repeats = flag.Int("repeats", 1, "timed runs after the warm-up")
+	profile = flag.String("profile", "", "write a CPU profile here")
+	ctx     = context.Background()
+)
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+// load does what tarn write does.
+func load() {
+	in := must(input.Open(ctx, []string{*source}, input.Options{Memory: env.DefaultMemory}))
+	defer in.Close()
+	must(tarn.Write(ctx, *target, columnar.NewReader(in.Stream), nil))
+}
+
+func scan() {
+	batches := must(must(must(tarn.Open(ctx, *source, nil)).Latest(ctx)).Scan(ctx, nil))
+	defer batches.Release()
+	var dump *ipc.Writer
+	if *target != "" {
+		file := must(os.Create(*target))
+		dump = ipc.NewWriter(file, ipc.WithSchema(batches.Schema()))
+		defer func() { check(errors.Join(dump.Close(), file.Close())) }()
+	}
+	for batches.Next() {
+		if dump != nil {
+			check(dump.Write(batches.RecordBatch()))
+		}
+	}
+	check(batches.Err())
+}
+
+func overwrite() func() {
+	stream := must(ipc.NewReader(must(os.Open(*source))))
+	var batches []arrow.RecordBatch
+	for stream.Next() {
+		stream.RecordBatch().Retain()
+		batches = append(batches, stream.RecordBatch())
+	}
+	check(stream.Err())
+	return func() {
+		must(tarn.Write(ctx, *target, must(array.NewRecordReader(stream.Schema(), batches)), &tarn.WriteOptions{Mode: tarn.Overwrite}))
+	}
+}
+
+func main() {
+	flag.Parse()
+	prepare, work := func() {}, scan
+	switch flag.Arg(0) {
+	case "load":
+		prepare, work = func() { check(os.RemoveAll(*target)) }, load
+	case "overwrite":
+		work = overwrite()
+	}
+	if *profile != "" {
+		check(pprof.StartCPUProfile(must(os.Create(*profile))))
+		defer pprof.StopCPUProfile()
+	}
+	var seconds []float64
+	for range 1 + *repeats {
+		prepare()
+		start := time.Now()
+		work()
+		seconds = append(seconds, time.Since(start).Seconds())
+	}
+	peak := regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(must(os.ReadFile("/proc/self/status")))[1]
+	check(json.NewEncoder(os.Stdout).Encode(map[string]any{"seconds": seconds[1:], "peak_bytes": 1024 * must(strconv.Atoi(string(peak)))}))
+}

@@ -1,0 +1,160 @@
+package input_test
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/expr"
+	"github.com/tarn/tarn/internal/input"
+	"github.com/tarn/tarn/internal/output"
+	"github.com/tarn/tarn/internal/parallel"
+	. "github.com/tarn/tarn/internal/testkit"
+	"github.com/tarn/tarn/internal/types"
+)
+
+func readNamed(t *testing.T, o input.Options, names ...string) (schema string, lines []string, err error) {
+	in, err := input.Open(t.Context(), names, o)
+	if err != nil {
+		return "", nil, err
+	}
+	defer in.Close()
+	lines, err = ReadLines(columnar.NewReader(in.Stream))
+	return strings.TrimSuffix(strings.TrimPrefix(in.Schema.String(), "STRUCT<"), ">"), lines, err
+}
+
+func read(t *testing.T, content string, table *types.Type) (schema string, lines []string, err error) {
+	return readNamed(t, input.Options{Stdin: strings.NewReader(content), Table: table}, "-")
+}
+
+func TestEveryOutputFormatReadsBackExactly(t *testing.T) {
+	Property(t, 150, func(t *testing.T, r Random) {
+		schema, zone := r.Schema(1+r.IntN(3), 2), Pick(r, time.UTC, time.FixedZone("", -3600))
+		record := r.Record(schema, 1+r.IntN(30))
+		for _, format := range []string{"csv", "json", "arrow", "parquet"} {
+			var out bytes.Buffer
+			from := r.IntN(int(record.NumRows()))
+			b := columnar.Batch{Rows: int(record.NumRows()), Columns: record.Columns()}.Slice(from, int(record.NumRows()))
+			Check(output.Write(t.Context(), &out, columnar.StreamOf(schema, b), output.Options{Format: format, Zone: zone, Pool: parallel.NewPool(2)}))
+			_, lines, err := read(t, out.String(), schema)
+			SameLines(t, Must(lines, err), Lines(b.Columns))
+		}
+	})
+}
+
+func TestInferredTypesLoseNothing(t *testing.T) {
+	for values, want := range map[string]string{
+		"1 -2 0":                            "BIGINT",
+		"9223372036854775807":               "BIGINT",
+		"1 9223372036854775808":             "DECIMAL(38,0)",
+		"1 2.5 1e-3 NaN":                    "DOUBLE",
+		"0.30000000000000004":               "DOUBLE",
+		"0.10000000000000001":               "DOUBLE",
+		"9007199254740993 0.5":              "DECIMAL(38,1)",
+		"1234567890123456789.01":            "DECIMAL(38,2)",
+		"1.0e400":                           "STRING",
+		"10001 00501":                       "STRING",
+		"+15550100":                         "STRING",
+		"12E3":                              "STRING",
+		"NaN":                               "STRING",
+		"true FALSE":                        "BOOLEAN",
+		"true 1":                            "STRING",
+		"2024-02-29":                        "DATE",
+		"2023-02-29":                        "STRING",
+		"01/02/2024":                        "STRING",
+		"2024-01-01 2024-01-01T10:00:00Z":   "TIMESTAMP",
+		"2024-01-01T10:00:00.123456789":     "STRING",
+		strings.Repeat("1 ", 100_000) + "x": "STRING",
+	} {
+		if schema, _, err := read(t, "c\n"+strings.ReplaceAll(values, " ", "\n"), nil); Must(schema, err) != "c: "+want {
+			t.Errorf("%.40s: got %s, want %s", values, schema, want)
+		}
+	}
+}
+
+func TestText(t *testing.T) {
+	for name, c := range map[string]struct{ content, table, schema, lines string }{
+		"null and empty text":     {"a,b,c\n,\"\",NA\n", "", "a: VOID, b: STRING, c: STRING", `null|""|"NA"`},
+		"quotes and line breaks":  {"a,b\n\"x\"\"\r\ny,\",5\"\n", "", "a: STRING, b: STRING", `"x\"\r\ny,"|"5\""`},
+		"a mark, CRLF and blanks": {"\ufeff\r\n a ,b\r\n1, 2\r\n\r\n  \r\n3,4", "", "a: BIGINT, b: BIGINT", "1|2;3|4"},
+		"bare carriage returns":   {"a,b\r1,2\r", "", "a: BIGINT, b: BIGINT", "1|2"},
+		"another separator":       {"\"a,b\";c\n1,5;2\n", "", "`a,b`: STRING, c: BIGINT", `"1,5"|2`},
+		"the table's types":       {"A,b,new\n007,1.0,\"[1]\"\n", "a STRING, b INT, absent INT", "A: STRING, b: INT, new: STRING", `"007"|1|"[1]"`},
+		"JSON in a cell":          {"s\n\"{\"\"A\"\":[1]}\"\n", "s STRUCT<a: ARRAY<INT>, b: INT>", "s: STRUCT<a: ARRAY<INT>, b: INT>", "{[1] null}"},
+		"late and nested keys":    {`{"a":{"x":1}} {"b":[],"a":{"y":[1.5,2]}} {"b":[{"z":true}]}`, "", "a: STRUCT<x: BIGINT, y: ARRAY<DOUBLE>>, b: ARRAY<STRUCT<z: BOOLEAN>>", "{1 null}|null;{null [1.5 2]}|[];null|[{true}]"},
+		"a pretty array":          {"\ufeff[\n {\"n\": 9007199254740993},\n {\"N\": null}\n]\n", "", "n: BIGINT", "9007199254740993;null"},
+		"mixed values stay text":  {`{"a":1.50,"b":{}} {"a":"x"} {"a":{ "k": [1] }}`, "", "a: STRING, b: STRING", `"1.50"|"{}";"x"|null;"{\"k\":[1]}"|null`},
+		"JSON as the table's":     {`{"d":1.10,"m":{"1":"2"},"s":{"new":1}}`, "d DECIMAL(3,2), m MAP<INT, INT>, s STRUCT<old: INT>", "d: DECIMAL(3,2), m: MAP<INT, INT>, s: STRUCT<new: BIGINT>", "110e-2|[{1 2}]|{1}"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var table *types.Type
+			if c.table != "" {
+				table = Must(expr.ParseSchema(c.table))
+			}
+			schema, lines, err := read(t, c.content, table)
+			Equal(t, Must(schema, err), c.schema)
+			Equal(t, strings.Join(lines, ";"), c.lines)
+		})
+	}
+}
+
+func TestBadTextIsRefusedWithItsPlace(t *testing.T) {
+	table := Must(expr.ParseSchema("n INT, s STRUCT<a: DATE>"))
+	for content, message := range map[string]string{
+		"n,t\n1,\"a\nb\"\nx,c\n":        `line 4, column "n": "x" is not a valid INT`,
+		"n,t\n1\n":                      "line 2: the header has 2 fields, but this row has 1",
+		"Sales report\nn,t\n":           "the first line must be the header",
+		"n,t\n1,\"open\n2,x\n":          "line 2: field 2 opens a quote that is never closed",
+		"n,t\n1,\"a\"b\n":               "line 2: field 2 goes on after its closing quote",
+		"n,t\n1,caf\xe9\n":              "line 2: field 2 is not UTF-8",
+		"n,N\n":                         "same name",
+		"n,,t\n":                        "column 2 has no name",
+		"\xff\xfen\x00":                 "UTF-16",
+		"\x1f\x8b\x08":                  "gzip",
+		"{\"n\":1}\n{\"n\":3000000000}": `line 2: "n": "3000000000" is not a valid INT`,
+		"{\"n\":1}\n\n{\"s\":{\"a\":\"someday\"}}": `line 3: "s": "a": "someday" is not a valid DATE`,
+		"{\"n\":1}\n{\"n\":":                       "line 2: invalid JSON",
+		"[{\"n\":1}":                               "line 1: invalid JSON",
+		"[1]":                                      "each row must be a JSON object",
+		`{"n":1,"n":2}`:                            "duplicate",
+		`{"n":1,"N":2}`:                            "appears twice",
+		`{"x":` + strings.Repeat("[", 5000):        "nest more than",
+		"PAR1\x15 and no more":                     "cut short",
+		"\xff\xff\xff\xff\x10\x00\x00\x00 and no more": "damaged",
+	} {
+		if _, _, err := read(t, content, table); err == nil || !strings.Contains(err.Error(), message) || !strings.HasPrefix(err.Error(), "standard input: ") {
+			t.Errorf("%.40q: got the error %v, want %q", content, err, message)
+		}
+	}
+}
+
+func TestAFoldersFilesShareOneSchema(t *testing.T) {
+	dir := t.TempDir()
+	put := func(name, content string) {
+		path := filepath.Join(dir, name)
+		Check(errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(content), 0o666)))
+	}
+	var file bytes.Buffer
+	record := FromJSON(Must(expr.ParseSchema("id INT")), `[{"id":1}]`)
+	w := Must(ipc.NewFileWriter(&file, ipc.WithSchema(record.Schema())))
+	Check(errors.Join(w.Write(record), w.Close()))
+	put("a.feather", file.String())
+	put("b.csv", "x,ID\n1,2\n")
+	put("c/d.jsonl", `{"id":3,"x":0.5}`)
+	put("_SUCCESS", "not data")
+	schema, lines, err := readNamed(t, input.Options{}, dir)
+	Equal(t, Must(schema, err), "id: INT, x: DOUBLE")
+	SameLines(t, lines, []string{"1|null", "2|1", "3|0.5"})
+
+	put("year=2024/e.csv", "id\n4\n")
+	_, _, err = readNamed(t, input.Options{}, dir)
+	WantError(t, err, errs.ErrUnsupported, "year=2024")
+}

@@ -1,0 +1,88 @@
+"""delta-rs and pyarrow, serving the interop tests.
+
+Each line of standard input is a JSON request that names a function below and its
+arguments. Each answer is a line too: an error's text, or the empty string. Rows
+travel as files in Arrow's stream format.
+"""
+
+import json
+import sys
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+from deltalake import DeltaTable, QueryBuilder, write_deltalake
+
+
+def load(rows: str) -> pa.Table:
+    with pa.ipc.open_stream(rows) as reader:
+        return reader.read_all()
+
+
+def save(table: pa.Table, rows: str) -> None:
+    with pa.ipc.new_stream(rows, table.schema) as writer:
+        writer.write_table(table)
+
+
+def read(table: str, rows: str, version: int | None = None, where: str = "true") -> None:
+    query = QueryBuilder().register("t", DeltaTable(table, version=version))
+    save(pa.table(query.execute(f"SELECT * FROM t WHERE {where}").read_all()), rows)
+
+
+def write(table: str, rows: str, **options: Any) -> None:
+    write_deltalake(table, load(rows), **options)
+
+
+def delete(table: str, where: str) -> None:
+    DeltaTable(table).delete(where)
+
+
+def clean_up(table: str) -> None:
+    """Write a checkpoint, and delete the log before it that has expired."""
+    DeltaTable(table).create_checkpoint()
+    DeltaTable(table).cleanup_metadata()
+
+
+def expect_txn(table: str, app: str, version: int) -> None:
+    recorded = DeltaTable(table).transaction_version(app)
+    if recorded != version:
+        raise ValueError(f"{app} is at {recorded}")
+
+
+def parse(file: str, rows: str, text_columns: tuple[str, ...] = ()) -> None:
+    """Read a CSV, JSON or Parquet file without Tarn."""
+    if file.endswith(".csv"):
+        types = dict.fromkeys(text_columns, pa.string())
+        options = pyarrow.csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True)
+        save(pyarrow.csv.read_csv(file, convert_options=options), rows)
+    elif file.endswith(".json"):
+        save(pa.Table.from_pylist(json.loads(Path(file).read_bytes())), rows)
+    else:
+        save(pyarrow.parquet.read_table(file, page_checksum_verification=True), rows)
+
+
+def write_parquet(file: str, rows: str, **options: Any) -> None:
+    pyarrow.parquet.write_table(load(rows), file, **options)
+
+
+FUNCTIONS: list[Callable[..., None]] = [read, write, delete, clean_up, expect_txn, parse, write_parquet]
+
+
+def main() -> None:
+    by_name = {function.__name__: function for function in FUNCTIONS}
+    for line in sys.stdin:
+        request = json.loads(line)
+        problem = ""
+        try:
+            by_name[request.pop("call")](**request)
+        except Exception:
+            problem = traceback.format_exc()
+        print(json.dumps(problem), flush=True)
+
+
+if __name__ == "__main__":
+    main()
