@@ -182,6 +182,13 @@ func TestAnIdleHandleCannotCommitBeneathTheCheckpoint(t *testing.T) {
 		f.wantRows(numbers(0, 12)...)
 		Equal(t, f.write(ids(99), appending).Version, 12)
 	})
+	t.Run("while it creates the table", func(t *testing.T) {
+		_, err := newFixture(t).racedBy(func(rival *fixture) {
+			rival.write(ids(0), checkpointEvery(5))
+			othersMoveOn(rival)
+		}).Write(t.Context(), ids(99), appending)
+		WantError(t, err, tarn.ErrOutcomeUnknown)
+	})
 }
 
 func TestAHandleNoticesThatItsTableWasMadeAgain(t *testing.T) {
@@ -294,4 +301,50 @@ func TestGoroutinesSharingAHandleLoseNoUpdate(t *testing.T) {
 	writers.Wait()
 	Equal(t, len(Must(f.read("ID < 100"))), 8)
 	Equal(t, len(Must(f.read("ID >= 100"))), 6*8)
+}
+
+func TestARetryWithTheSameReaderIsRefusedRatherThanEmpty(t *testing.T) {
+	f, input := newLog(t, 100, 1), ids(1, 2)
+	f.refuses(input, nil, tarn.ErrExists) // which has not read them
+	_, err := f.racedBy(func(rival *fixture) { rival.write(ids(1), appending) }).Upsert(f.ctx, input, []string{"id"}, nil)
+	WantError(t, err, tarn.ErrConflict)
+	f.refuses(input, &tarn.WriteOptions{Mode: tarn.Append, Txn: &tarn.Txn{App: "job"}}, tarn.ErrInvalid, "already been read")
+}
+
+func TestAConcurrentCommentSurvivesASchemaChange(t *testing.T) {
+	f := newLog(t, 100, 1)
+	commented := f.actions(0, "metaData")[0]
+	commented["description"] = "kept"
+	comment := func(rival *fixture) { rival.commit(1, object{"metaData": commented}) }
+	_, err := f.racedBy(comment).Write(f.ctx, rows("x INT", `[{}]`), &tarn.WriteOptions{Mode: tarn.Append, MergeSchema: true})
+	WantError(t, err, tarn.ErrConflict)
+	Equal(t, Must(f.latest().Describe(f.ctx)).Comment, "kept")
+}
+
+func TestASnapshotNeverReadsTheCheckpointOfATableMadeAgain(t *testing.T) {
+	f := newLog(t, 1, 2)
+	held := f.reopen(nil).latest()
+	Check(os.RemoveAll(f.dir))
+	f.write(ids(100), checkpointEvery(1))
+	f.write(ids(200), appending)
+	_, err := scanLines(f.ctx, held, nil)
+	WantError(t, err, tarn.ErrCorrupt, "replaced")
+}
+
+func TestAPanicInTheCallersRowsLeavesNoFiles(t *testing.T) {
+	type row struct{ N int }
+	f := newFixture(t).reopen(&tarn.Options{MemoryLimit: 16 << 20})
+	defer func() {
+		Equal(t, recover(), any("the caller's own"))
+		Equal(t, f.stored(), nil)
+	}()
+	f.write(tarn.FromSeq(func(yield func(row) bool) {
+		for n := 0; len(f.stored()) == 0; {
+			for range 10_000 {
+				n++
+				yield(row{n})
+			}
+		}
+		panic("the caller's own")
+	}), nil)
 }

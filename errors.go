@@ -11,7 +11,8 @@ var (
 	ErrNotFound = errs.ErrNotFound
 	// ErrExists means that a table that was to be created is already there.
 	ErrExists = errs.ErrExists
-	// ErrConflict means that a concurrent writer won. Nothing was committed, and it is safe to run again.
+	// ErrConflict means that a concurrent writer won. Nothing was committed, and it
+	// is safe to run again, with a new reader of the rows: the old one has been read.
 	ErrConflict = errs.ErrConflict
 	// ErrSchema means that a column is unknown, or that a type or value does not fit its column.
 	ErrSchema = errs.ErrSchema

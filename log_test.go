@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -245,6 +244,7 @@ func TestFeaturesAreHonouredOrRefusedByName(t *testing.T) {
 		{protocol: legacy, columnMetadata: `"delta.invariants":"{}"`, noWrite: "invariants"},
 		{protocol: legacy, columnMetadata: `"delta.generationExpression":"1"`, noWrite: "generatedColumns"},
 		{protocol: legacy, columnMetadata: `"delta.identity.start":1`, noWrite: "identityColumns"},
+		{protocol: legacy, columnMetadata: `"__CHAR_VARCHAR_TYPE_STRING":"varchar(3)"`, noWrite: "VARCHAR"},
 	} {
 		t.Run(c.noRead+c.noWrite, func(t *testing.T) {
 			f := newLog(t, 1, 1)
@@ -298,5 +298,12 @@ func TestAnOpenTableReadsOnlyNewCommitsAndABlindAppendNoFileList(t *testing.T) {
 	f.write(ids(7), appending)
 	calls = nil
 	Equal(t, watched.latest().Version(), 7)
-	SameSet(t, slices.Compact(calls), []string{"open 7.json", "open 8.json", "stat 6.json", "open _last_checkpoint"})
+	SameSet(t, calls, []string{"open 7.json", "open 8.json", "stat 6.json", "open _last_checkpoint"})
+
+	// A wrong hint costs one listing, not one each time.
+	Check(os.WriteFile(f.hintPath(), []byte(`{"version":900}`), 0o666))
+	watched.latest()
+	calls = nil
+	watched.latest()
+	SameSet(t, calls, []string{"open 8.json", "stat 7.json", "open _last_checkpoint"})
 }

@@ -59,6 +59,16 @@ func TestStructsComeBackAsTheyWere(t *testing.T) {
 	Equal(t, Must(collect[*everything](f, &tarn.ScanOptions{Columns: []string{"big"}, Limit: 1})), []*everything{{Big: math.MaxUint64}})
 }
 
+func TestAnEmbeddedTimeDoesNotHideItsNeighbours(t *testing.T) {
+	type reading struct {
+		time.Time
+		Source string
+	}
+	f := newFixture(t)
+	f.write(tarn.FromStructs([]struct{ R reading }{{reading{time.UnixMicro(5), "probe"}}}), nil)
+	f.wantRows(`{5 "probe"}`)
+}
+
 func TestADateIsThatOfTheTimesOwnZone(t *testing.T) {
 	type row struct {
 		Day time.Time `tarn:",date"`
@@ -80,6 +90,8 @@ func TestStructsThatDoNotFitAreRefused(t *testing.T) {
 	f.refuses(tarn.FromStructs([]*priced{nil}), nil, tarn.ErrInvalid, "row 1 is nil")
 	f.refuses(tarn.FromStructs([]priced{{1.25}, {0.125}}), nil, tarn.ErrSchema, "row 2", "Price", "0.125")
 	f.refuses(tarn.FromStructs([]struct{ S string }{{"\xff"}}), nil, tarn.ErrSchema, "UTF-8")
+	f.refuses(tarn.FromStructs([]struct{ *priced }{}), nil, tarn.ErrUnsupported, "embeds the pointer")
+	f.refuses(tarn.FromStructs([]struct{ At time.Time }{{time.Unix(1<<50, 0)}}), nil, tarn.ErrSchema, "out of range")
 
 	f.write(rows("n INT", `[{"n":300},{}]`), nil)
 	_, err := collect[struct{ N int }](f, nil)
@@ -95,7 +107,8 @@ func TestStructsThatDoNotFitAreRefused(t *testing.T) {
 func TestAScanThatEndsEarlyLeavesNothingRunning(t *testing.T) {
 	f := newLog(t, 100, 30)
 	before := runtime.NumGoroutine()
-	for range tarn.Rows[struct{ ID int }](f.ctx, f.latest(), nil) {
+	for _, err := range tarn.Rows[struct{ ID int }](f.ctx, f.latest(), nil) {
+		Check(err)
 		break
 	}
 	released := Must(f.latest().Scan(f.ctx, nil))

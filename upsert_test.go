@@ -52,7 +52,10 @@ func TestUpsertKeepsStructFieldsThatTheInputLacks(t *testing.T) {
 	f.write(rows("id INT, s STRUCT<a: INT, kept: INT>", `[{"id":1,"s":{"a":1,"kept":10}},{"id":2,"s":{"a":2,"kept":20}},{"id":3},{"id":4,"s":{"a":4,"kept":40}}]`), nil)
 	changes := rows("id INT, s STRUCT<a: INT, added: INT>", `[{"id":1,"s":{"a":5,"added":6}},{"id":2},{"id":3,"s":{"a":7}},{"id":5}]`)
 	Must(f.Upsert(f.ctx, changes, []string{"id"}, &tarn.UpsertOptions{MergeSchema: true}))
-	f.wantRows("1|{5 10 6}", "2|null", "3|{7 null null}", "4|{4 40 null}", "5|null")
+	f.wantRows("1|{5 10 6}", "2|{null 20 null}", "3|{7 null null}", "4|{4 40 null}", "5|null")
+	// With no field to keep, NULL replaces the struct.
+	f.upsert(rows("id INT, s STRUCT<KEPT: INT, a: INT, added: INT>", `[{"id":1}]`), "id")
+	f.wantWhere("s IS NULL", "1|null", "5|null")
 }
 
 func TestUpsertMovesRowsBetweenPartitionsAndTakesEmptyTextAsNull(t *testing.T) {

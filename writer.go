@@ -20,6 +20,9 @@ type WriterOptions struct {
 	MaxBytes int64
 	// MaxDelay is how long a row may wait before its commit starts. The default is five seconds.
 	MaxDelay time.Duration
+	// OnWarning, if set, gets what [Result.Warnings] would hold, such as a failed
+	// checkpoint. It may be called from any goroutine, and must not call the writer.
+	OnWarning func(message string)
 }
 
 // Writer gathers rows from any number of goroutines into few commits.
@@ -44,7 +47,11 @@ func (t *Table) NewWriter(ctx context.Context, options *WriterOptions) (*Writer,
 	if o.MaxBytes < 0 || o.MaxDelay < 0 {
 		return nil, t.fail("write", errs.New(errs.ErrInvalid, "a writer's limits cannot be negative"))
 	}
-	appender, err := t.dml.NewAppender(ctx, cmp.Or(o.MaxBytes, t.dml.Env.Memory/8), cmp.Or(o.MaxDelay, 5*time.Second))
+	warn := o.OnWarning
+	if warn == nil {
+		warn = func(string) {}
+	}
+	appender, err := t.dml.NewAppender(ctx, cmp.Or(o.MaxBytes, t.dml.Env.Memory/8), cmp.Or(o.MaxDelay, 5*time.Second), warn)
 	if err != nil {
 		return nil, t.fail("write", err)
 	}

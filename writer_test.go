@@ -2,7 +2,9 @@ package tarn_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -139,4 +141,17 @@ func TestWriterEndsWithItsContext(t *testing.T) {
 		WantError(t, w.Close(f.ctx), context.Canceled)
 		f.wantRows()
 	})
+}
+
+func TestWriterPassesWarningsOn(t *testing.T) {
+	f := newLog(t, 1, 1)
+	var warnings []string
+	w := Must(f.hooked(func(op, name string, do func() error) error {
+		if op == "create" && strings.Contains(name, "checkpoint") {
+			return syscall.ENOSPC
+		}
+		return do()
+	}).NewWriter(f.ctx, &tarn.WriterOptions{OnWarning: func(message string) { warnings = append(warnings, message) }}))
+	Check(errors.Join(w.Write(f.ctx, ids(1)), w.Close(f.ctx)))
+	Equal(t, len(warnings) == 1 && strings.Contains(warnings[0], "writing a checkpoint"), true)
 }

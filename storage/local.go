@@ -161,18 +161,18 @@ func (l *local) PutIfAbsent(ctx context.Context, name string, data []byte) error
 		return fmt.Errorf("%w: %w", ErrNotWritten, err)
 	}
 	// A link fails if the name is taken, where a rename would replace it.
-	switch err := os.Link(upload.file.Name(), upload.path); {
+	switch err = os.Link(upload.file.Name(), upload.path); {
 	case errors.Is(err, ErrExists):
 		return err
 	case errors.Is(err, syscall.EIO), errors.Is(err, syscall.ETIMEDOUT):
-		return err // a network file system may have made the link all the same
+		// A network file system may have made the link all the same, so it is synced too.
 	case err != nil:
 		return fmt.Errorf("%w: %w", ErrNotWritten, err)
 	}
 	if err := syncDir(filepath.Dir(upload.path)); err != nil {
 		return fmt.Errorf("%w: %w", ErrNotDurable, err)
 	}
-	return nil
+	return err
 }
 
 // stage opens a hidden file beside the object's final place.

@@ -18,7 +18,7 @@ var (
 	// ErrNotWritten marks a failed PutIfAbsent that certainly stored nothing,
 	// and never will. A failure without this mark may have taken effect.
 	ErrNotWritten = errors.New("nothing was written")
-	// ErrNotDurable marks a failed PutIfAbsent whose object is visible but may
+	// ErrNotDurable marks a failed PutIfAbsent whose object may be visible, but may
 	// not survive a crash.
 	ErrNotDurable = errors.New("written but not synced")
 )

@@ -58,6 +58,7 @@ type loadPlan struct {
 func (l *loader) load(ctx context.Context, args []string, plan loadPlan) error {
 	o := l.input
 	o.Zone, o.Threads, o.Memory, o.Stdin = l.options.TimeZone, l.options.Threads, l.options.MemoryLimit, l.stdin
+	o.Warn = l.warn
 	table, err := tarn.NewTable(args[0], &l.options)
 	if err != nil {
 		return err

@@ -16,7 +16,8 @@ func (a *app) mergeCommand() *cobra.Command {
 		Long: `Merge upserts the input in one commit, and creates the table if it is missing.
 
 NULL keys equal each other, and two input rows with one key are an error. Columns
-that the input lacks keep their values. If no row differs, nothing is committed.
+that the input lacks keep their values, but a key that only some JSON rows lack is
+NULL in those. If no row differs, nothing is committed.
 
 ` + inputHelp,
 		Example: "  tarn merge lake/customers changes.csv --key id",
@@ -24,6 +25,7 @@ that the input lacks keep their values. If no row differs, nothing is committed.
 	}
 	var key []string
 	l := a.newLoader(command)
+	l.input.Updates = true
 	command.Flags().Var(columnsFlag(&key), "key", "the columns that identify a row")
 	command.RunE = a.action(func(ctx context.Context, args []string) error {
 		if len(key) == 0 {

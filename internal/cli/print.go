@@ -3,11 +3,12 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,7 +18,6 @@ import (
 	"github.com/tarn/tarn/internal/output"
 	"github.com/tarn/tarn/internal/parallel"
 	"github.com/tarn/tarn/internal/structs"
-	"github.com/tarn/tarn/storage"
 )
 
 // printer is where and how a command's result goes.
@@ -36,6 +36,9 @@ func (a *app) newPrinter(command *cobra.Command) *printer {
 var formatsByExtension = map[string]string{
 	".csv": "csv", ".json": "json", ".jsonl": "json", ".ndjson": "json", ".arrow": "arrow", ".arrows": "arrow", ".parquet": "parquet",
 }
+
+// otherExtensions promise a format that Tarn does not print.
+var otherExtensions = []string{".tsv", ".feather", ".xlsx", ".xls", ".avro", ".orc", ".gz", ".zst", ".zip"}
 
 // chosenFormat is the one that the user asked for, or "".
 func (p *printer) chosenFormat() string {
@@ -71,7 +74,7 @@ func (p *printer) stream(ctx context.Context, rows columnar.Stream) error {
 	if p.toTerminal() && (format == "arrow" || format == "parquet") {
 		return usageError("--format " + format + " is binary; send it to a pipe, or to a file with -o")
 	}
-	return p.to(ctx, func(out io.Writer) error {
+	return p.to(func(out io.Writer) error {
 		return output.Write(ctx, out, rows, output.Options{Format: format, Zone: p.options.TimeZone, Pool: parallel.NewPool(p.options.Threads)})
 	})
 }
@@ -81,34 +84,37 @@ func printReport[T any](ctx context.Context, p *printer, row T, forPeople func(i
 	if format := p.chosenFormat(); format != "" && format != "table" {
 		return printEach(ctx, p, []T{row}, func(row T) T { return row })
 	}
-	return p.to(ctx, forPeople)
+	return p.to(forPeople)
 }
 
 // to prints to standard output or the file. A file is replaced only by a complete result.
-func (p *printer) to(ctx context.Context, write func(io.Writer) error) error {
+func (p *printer) to(write func(io.Writer) error) error {
 	if p.file == "" || p.file == "-" {
 		return write(p.stdout)
 	}
-	if stat, err := os.Lstat(p.file); err == nil && !stat.Mode().IsRegular() { // a device, pipe or link
-		file, err := os.OpenFile(p.file, os.O_WRONLY|os.O_TRUNC, 0)
-		if err != nil {
-			return err
-		}
-		return errors.Join(write(file), file.Close())
+	if extension := strings.ToLower(filepath.Ext(p.file)); p.format == "" && slices.Contains(otherExtensions, extension) {
+		return usageError("Tarn does not print " + extension + " files; choose another name, or give --format")
 	}
-	folder, err := storage.Local(filepath.Dir(p.file))
+	mode := os.FileMode(0o666)
+	if old, err := os.Lstat(p.file); err == nil && !old.Mode().IsRegular() { // a device, pipe or link
+		return writeFile(p.file, os.O_TRUNC, mode, write)
+	} else if err == nil {
+		mode = old.Mode().Perm()
+	}
+	staged := filepath.Join(filepath.Dir(p.file), ".tarn-"+rand.Text()+".tmp")
+	defer os.Remove(staged)
+	if err := writeFile(staged, os.O_EXCL, mode, write); err != nil {
+		return fmt.Errorf("%s is unchanged: %w", p.file, err)
+	}
+	return os.Rename(staged, p.file)
+}
+
+func writeFile(name string, flag int, mode os.FileMode, write func(io.Writer) error) error {
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|flag, mode)
 	if err != nil {
 		return err
 	}
-	upload, err := folder.Create(ctx, filepath.Base(p.file))
-	if err != nil {
-		return fmt.Errorf("creating %s: %w", p.file, err)
-	}
-	if err := write(upload); err != nil {
-		upload.Abort()
-		return err
-	}
-	return upload.Commit()
+	return cmp.Or(write(file), file.Close())
 }
 
 // count writes a number with thousands separators, and its noun.

@@ -93,6 +93,15 @@ func Children(a arrow.Array) []arrow.Array {
 	return nil
 }
 
+// Field returns one field of a struct array, null wherever the struct is. Its own array may hold anything there.
+func Field(t *types.Type, a arrow.Array, index int) arrow.Array {
+	child, valid := Children(a)[index], ValidityOf(a)
+	if valid == nil {
+		return child
+	}
+	return WithValidity(t.Fields[index].Type, child, valid.And(ValidityOf(child)))
+}
+
 func convert[To, From int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | float32 | float64](values []From) []To {
 	out := make([]To, len(values))
 	for i, v := range values {

@@ -33,6 +33,9 @@ func NewBuilder(t *types.Type) *Builder {
 // Len counts the values so far.
 func (b *Builder) Len() int { return len(b.valid) }
 
+// LastIsNull reports whether the newest value is null.
+func (b *Builder) LastIsNull() bool { return !b.valid[len(b.valid)-1] }
+
 // Size estimates the bytes so far.
 func (b *Builder) Size() int {
 	size := 8*len(b.valid) + len(b.data)

@@ -50,7 +50,7 @@ func TestKeysAreEqualExactlyForEqualRows(t *testing.T) {
 }
 
 func importJSON(mem memory.Allocator, dt arrow.DataType, values string) (columnar.Stream, []columnar.Batch, error) {
-	whole, _, err := array.FromJSON(mem, dt, strings.NewReader(values), array.WithUseNumber())
+	whole, _, err := array.FromJSON(mem, dt, strings.NewReader(values))
 	Check(err)
 	defer whole.Release()
 	column := array.NewSlice(whole, 1, int64(whole.Len()))

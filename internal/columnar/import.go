@@ -17,7 +17,11 @@ func importRows(t *types.Type, a arrow.Array, from, to int) (_ arrow.Array, err 
 	if from == to || t.Kind == types.Void {
 		return Nulls(t, to-from), nil
 	}
-	defer errs.Recover(&err) // offsets and indices are the caller's
+	defer func() { // offsets and indices are the caller's
+		if r := recover(); r != nil {
+			err = errs.New(errs.ErrCorrupt, "its Arrow array is malformed: %v", r)
+		}
+	}()
 	slice := array.NewSlice(a, int64(from), int64(to))
 	defer slice.Release()
 	switch a := slice.(type) {

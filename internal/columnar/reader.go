@@ -24,7 +24,7 @@ type reader struct {
 	stop    func()
 	current arrow.RecordBatch
 	err     error
-	used    bool
+	spent   bool // the rows have been handed over, or read to their end
 	holders atomic.Int64
 }
 
@@ -37,7 +37,7 @@ func NewReader(stream Stream) array.RecordReader {
 
 // FailedReader returns a RecordReader that has only an error.
 func FailedReader(err error) array.RecordReader {
-	return &reader{schema: arrow.NewSchema(nil, nil), err: err, used: true}
+	return &reader{schema: arrow.NewSchema(nil, nil), err: err, spent: true}
 }
 
 func (r *reader) Schema() *arrow.Schema          { return r.schema }
@@ -53,15 +53,14 @@ func (r *reader) Release() {
 }
 
 func (r *reader) Next() bool {
-	if !r.used {
-		r.used = true
+	if r.next == nil && !r.spent {
 		r.next, r.stop = iter.Pull2(r.stream.Batches)
 	}
 	r.current = nil
 	for r.next != nil && r.err == nil {
 		b, err, ok := r.next()
 		if !ok || err != nil {
-			r.err = err
+			r.err, r.spent = err, true
 			r.stop()
 			return false
 		}
@@ -71,6 +70,17 @@ func (r *reader) Next() bool {
 		}
 	}
 	return false
+}
+
+// take hands over the rows without a copy. A second taker must not mistake them
+// for an empty input, as a retry after a conflict would.
+func (r *reader) take(yield func(Batch, error) bool) {
+	if r.spent {
+		yield(Batch{}, errs.New(errs.ErrInvalid, "these rows have already been read; make a new reader for each attempt"))
+		return
+	}
+	r.spent = true
+	r.stream.Batches(yield)
 }
 
 // Record returns the batch as Arrow's own type.
@@ -86,9 +96,8 @@ func FromReader(source array.RecordReader) (Stream, error) {
 	if err := source.Err(); err != nil {
 		return Stream{}, err
 	}
-	if own, ok := source.(*reader); ok && !own.used {
-		own.used = true
-		return own.stream, nil
+	if own, ok := source.(*reader); ok && (own.next == nil || own.spent) {
+		return Stream{Schema: own.stream.Schema, Batches: own.take}, nil
 	}
 	schema, err := types.FromArrowSchema(source.Schema())
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/internal/structs"
 	"github.com/tarn/tarn/internal/types"
+	"github.com/tarn/tarn/storage"
 )
 
 var checkpointSchema = sync.OnceValues(func() (*types.Type, error) { return structs.TypeOf(reflect.TypeFor[protocol.Action]()) })
@@ -22,7 +23,7 @@ var checkpointSchema = sync.OnceValues(func() (*types.Type, error) { return stru
 // readCheckpointHeader returns the snapshot of a checkpoint, with its definition and files still to be made.
 func (l *Log) readCheckpointHeader(ctx context.Context, c checkpoint) (*Snapshot, error) {
 	s := l.emptySnapshot()
-	s.Version, s.checkpointed, s.base = c.version, c.version, &fileSource{checkpoint: c, state: &lazyFiles{}}
+	s.Version, s.base = c.version, &fileSource{checkpoint: c, state: &lazyFiles{}}
 	var copied [2]bool
 	err := l.readCheckpoint(ctx, c, []string{"protocol", "metaData", "txn", "domainMetadata"}, func(action protocol.Action) {
 		s.apply(&action, &copied)
@@ -78,20 +79,22 @@ func (l *Log) readCheckpoint(ctx context.Context, c checkpoint, kinds []string, 
 		return err
 	}
 	for _, part := range c.parts {
-		name := logDir + "/" + part.Name
-		if err := l.readCheckpointPart(ctx, name, schema.Select(columns), visit); err != nil {
-			return fmt.Errorf("the checkpoint %s: %w", name, err)
+		if err := l.readCheckpointPart(ctx, part, schema.Select(columns), visit); err != nil {
+			return fmt.Errorf("the checkpoint %s/%s: %w", logDir, part.Name, err)
 		}
 	}
 	return nil
 }
 
-func (l *Log) readCheckpointPart(ctx context.Context, name string, schema *types.Type, visit func(protocol.Action)) error {
-	object, err := l.env.Store.Open(ctx, name)
+func (l *Log) readCheckpointPart(ctx context.Context, part storage.Info, schema *types.Type, visit func(protocol.Action)) error {
+	object, err := l.env.Store.Open(ctx, logDir+"/"+part.Name)
 	if err != nil {
 		return err
 	}
 	defer object.Close()
+	if !sameFile(object.Info(), part) { // the table may have been deleted and made again
+		return errs.New(errs.ErrCorrupt, "it has been replaced since the table was opened")
+	}
 	file, err := parquetio.Open(object, object.Info().Size)
 	if err != nil {
 		return err

@@ -35,7 +35,7 @@ func (l *Log) WriteCheckpoint(ctx context.Context, s *Snapshot) error {
 	}
 	// Later snapshots start from here, so the commits before need not stay in memory.
 	rebased := *s
-	rebased.checkpointed, rebased.files = s.Version, &lazyFiles{}
+	rebased.hinted, rebased.files = s.Version, &lazyFiles{}
 	rebased.files.loaded.Store(state)
 	l.remember(&rebased)
 	written.AddFiles = int64(len(state.live))

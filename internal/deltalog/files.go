@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/protocol"
+	"github.com/tarn/tarn/storage"
 )
 
 // fileState is the outcome of replay, oldest first.
@@ -50,14 +51,14 @@ func (s *Snapshot) Files(ctx context.Context) ([]*protocol.Add, error) {
 	return state.live, nil
 }
 
-func (s *Snapshot) state(ctx context.Context, unusable []string) (*fileState, error) {
+func (s *Snapshot) state(ctx context.Context, unusable []storage.Info) (*fileState, error) {
 	return s.files.get(func() (_ *fileState, err error) {
 		start := &fileState{}
 		if s.base.state != nil {
 			start, err = s.base.state.get(func() (*fileState, error) { return s.log.readCheckpointFiles(ctx, s.base.checkpoint) })
 		}
 		if isDamage(err) {
-			return s.stateWithout(ctx, append(unusable, s.base.checkpoint.parts[0].Name), err)
+			return s.stateWithout(ctx, append(unusable, s.base.checkpoint.parts[0]), err)
 		}
 		if err != nil {
 			return nil, err
@@ -71,7 +72,7 @@ func (s *Snapshot) state(ctx context.Context, unusable []string) (*fileState, er
 }
 
 // stateWithout rebuilds the version from elsewhere when its checkpoint turns out damaged or gone.
-func (s *Snapshot) stateWithout(ctx context.Context, unusable []string, damage error) (*fileState, error) {
+func (s *Snapshot) stateWithout(ctx context.Context, unusable []storage.Info, damage error) (*fileState, error) {
 	other, err := s.log.load(ctx, s.Version, unusable...)
 	if err != nil || other.Metadata.ID != s.Metadata.ID {
 		return nil, damage

@@ -14,21 +14,26 @@ import (
 // latest asks load for the newest version.
 const latest = math.MaxInt64
 
-// load builds a snapshot from a listing, passing over the named checkpoints.
-func (l *Log) load(ctx context.Context, version int64, unusable ...string) (*Snapshot, error) {
-	if hinted := l.hintedVersion(ctx); hinted > 0 && hinted <= version {
-		if s, err := l.loadFrom(ctx, hinted, version, unusable); err == nil {
-			return s, nil
-		}
+// load builds a snapshot from a listing, passing over the checkpoints that start with these files.
+func (l *Log) load(ctx context.Context, version int64, unusable ...storage.Info) (s *Snapshot, err error) {
+	hinted := l.hintedVersion(ctx)
+	if hinted > 0 && hinted <= version {
+		s, err = l.loadFrom(ctx, hinted, version, unusable)
 	}
-	s, err := l.loadFrom(ctx, 0, version, unusable)
+	if s == nil || err != nil {
+		s, err = l.loadFrom(ctx, 0, version, unusable)
+	}
 	if errors.Is(err, storage.ErrNotFound) { // clean-up may have run since the listing
 		s, err = l.loadFrom(ctx, 0, version, unusable)
 	}
-	return s, err
+	if err != nil {
+		return nil, err
+	}
+	s.hinted = hinted
+	return s, nil
 }
 
-func (l *Log) loadFrom(ctx context.Context, from, version int64, unusable []string) (*Snapshot, error) {
+func (l *Log) loadFrom(ctx context.Context, from, version int64, unusable []storage.Info) (*Snapshot, error) {
 	s := l.emptySnapshot()
 	found, err := l.list(ctx, from)
 	switch {
@@ -43,7 +48,7 @@ func (l *Log) loadFrom(ctx context.Context, from, version int64, unusable []stri
 	}
 	var damage error
 	for _, c := range found.checkpoints {
-		if c.version > version || slices.Contains(unusable, c.parts[0].Name) {
+		if c.version > version || slices.ContainsFunc(unusable, func(bad storage.Info) bool { return bad.Name == c.parts[0].Name && sameFile(bad, c.parts[0]) }) {
 			continue
 		}
 		start, err := l.readCheckpointHeader(ctx, c)

@@ -99,7 +99,7 @@ const relistAfter = 10 * time.Second
 
 // refresh finds new commits by their names. A missing name proves that there is
 // no such version only if log clean-up has not freed it, so the snapshot must
-// also still be in the log, with no newer checkpoint announced.
+// also still be in the log, and no other checkpoint may have been announced.
 func (l *Log) refresh(ctx context.Context, s *Snapshot) (*Snapshot, error) {
 	if s == nil || s.file.Name == "" {
 		return l.load(ctx, latest)
@@ -122,7 +122,7 @@ func (l *Log) refresh(ctx context.Context, s *Snapshot) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !present || l.hintedVersion(ctx) > max(0, s.checkpointed) {
+	if !present || l.hintedVersion(ctx) != s.hinted {
 		return l.load(ctx, latest)
 	}
 	if time.Since(s.listed) < relistAfter {
@@ -152,8 +152,10 @@ func (l *Log) StillHolds(ctx context.Context, s *Snapshot) (bool, error) {
 	if errors.Is(err, storage.ErrNotFound) {
 		return false, nil
 	}
-	return err == nil && now.Size == file.Size && now.ModTime.Equal(file.ModTime), err
+	return err == nil && sameFile(now, file), err
 }
+
+func sameFile(a, b storage.Info) bool { return a.Size == b.Size && a.ModTime.Equal(b.ModTime) }
 
 // CommitsBetween returns the commits that lead from one snapshot, which may be
 // nil, to a later one. It fails with storage.ErrNotFound if some have been cleaned up.

@@ -17,10 +17,10 @@ type Snapshot struct {
 	*protocol.Definition
 	header
 
-	log          *Log
-	file         storage.Info // the version's commit; empty if only its checkpoint is left
-	listed       time.Time    // when a listing last vouched for this line of snapshots
-	checkpointed int64        // the newest checkpoint known at or before Version, or -1
+	log    *Log
+	file   storage.Info // the version's commit; empty if only its checkpoint is left
+	listed time.Time    // when a listing last vouched for this line of snapshots
+	hinted int64        // what _last_checkpoint said before that listing
 	// The files are those of base, changed by the commits of tail.
 	base  *fileSource
 	tail  *link
@@ -52,7 +52,7 @@ func (k *link) since(version int64) []*Commit {
 }
 
 func (l *Log) emptySnapshot() *Snapshot {
-	return &Snapshot{Version: -1, log: l, listed: time.Now(), checkpointed: -1, base: &fileSource{}, files: &lazyFiles{}}
+	return &Snapshot{Version: -1, log: l, listed: time.Now(), base: &fileSource{}, files: &lazyFiles{}}
 }
 
 // Time is when the version's commit file was written, or zero if that is gone.

@@ -40,6 +40,7 @@ type Appender struct {
 	check      func(columnar.Batch) error
 	maxBytes   int64
 	maxDelay   time.Duration
+	warn       func(string)
 
 	due     chan struct{} // asks for the filling load to be committed
 	cancel  context.CancelFunc
@@ -52,7 +53,7 @@ type Appender struct {
 }
 
 // NewAppender starts an appender, which runs until it is closed, fails, or ctx ends.
-func (t Table) NewAppender(ctx context.Context, maxBytes int64, maxDelay time.Duration) (*Appender, error) {
+func (t Table) NewAppender(ctx context.Context, maxBytes int64, maxDelay time.Duration, warn func(string)) (*Appender, error) {
 	snapshot, err := t.Log.Latest(ctx)
 	if err == nil {
 		err = snapshot.CheckWrite()
@@ -61,7 +62,7 @@ func (t Table) NewAppender(ctx context.Context, maxBytes int64, maxDelay time.Du
 		return nil, err
 	}
 	a := &Appender{
-		table: t, definition: snapshot.Definition, maxBytes: maxBytes, maxDelay: maxDelay,
+		table: t, definition: snapshot.Definition, maxBytes: maxBytes, maxDelay: maxDelay, warn: warn,
 		due: make(chan struct{}, 1), stopped: make(chan struct{}), filling: newLoad(),
 	}
 	if a.check, err = write.NewChecker(a.definition); err != nil {
@@ -112,10 +113,14 @@ func (a *Appender) commit(ctx context.Context, l *load) (err error) {
 	for _, app := range slices.Sorted(maps.Keys(l.positions)) {
 		w.Positions = append(w.Positions, protocol.Txn{AppID: app, Version: l.positions[app]})
 	}
+	var result Result
 	for range maxConflicts {
-		if _, err = a.table.Write(ctx, w); !errors.Is(err, errs.ErrConflict) {
+		if result, err = a.table.Write(ctx, w); !errors.Is(err, errs.ErrConflict) {
 			break
 		}
+	}
+	for _, warning := range result.Warnings {
+		a.warn(warning)
 	}
 	return err
 }
@@ -182,7 +187,7 @@ func (a *Appender) await(ctx context.Context, event <-chan struct{}) error {
 
 // Add queues all of the rows and positions, or none.
 func (a *Appender) Add(ctx context.Context, rows columnar.Stream, positions []protocol.Txn) error {
-	rows, err := write.Conform(rows, a.definition, a.table.Env.Zone, func(string) {})
+	rows, err := write.Conform(rows, a.definition, a.table.Env.Zone, a.warn)
 	if err != nil {
 		return err
 	}

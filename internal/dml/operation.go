@@ -56,6 +56,8 @@ type operation struct {
 	scanner scan.Scanner
 	writer  *write.Writer
 	result  Result
+	// keepFiles is set while a commit that names the new files may stand.
+	keepFiles bool
 }
 
 // run plans a change on the newest version. Unless that ends in a commit that may stand, its files are deleted.
@@ -71,11 +73,12 @@ func (t Table) run(ctx context.Context, once *protocol.Txn, plan func(*operation
 		return Result{Outcome: outcome}, nil
 	}
 	op := &operation{Table: t, txn: txn.Txn{Store: t.Env.Store, Log: t.Log, Read: read, Once: once, Hooks: t.Hooks}}
-	err = plan(op)
-	if op.writer != nil && !op.result.Committed && !errors.Is(err, errs.ErrOutcomeUnknown) {
-		op.writer.Discard()
-	}
-	if err != nil {
+	defer func() { // also if the caller's rows panic
+		if op.writer != nil && !op.keepFiles {
+			op.writer.Discard()
+		}
+	}()
+	if err := plan(op); err != nil {
 		return Result{}, err
 	}
 	return op.result, nil
@@ -99,7 +102,7 @@ func (op *operation) begin(ctx context.Context, in Input, replaceSchema bool) (r
 	if in.TableID != "" && (current == nil || current.Metadata.ID != in.TableID) {
 		return rows, errs.New(errs.ErrNotFound, "the table has been deleted")
 	}
-	if rows, err = declare(in, op.Env); err != nil {
+	if rows, err = declare(in, current, op.Env); err != nil {
 		return rows, err
 	}
 	change := protocol.Change{Schema: protocol.StorableType(rows.Schema), PartitionBy: in.PartitionBy, Properties: in.Properties}
@@ -125,7 +128,7 @@ func (op *operation) begin(ctx context.Context, in Input, replaceSchema bool) (r
 }
 
 // declare applies the input's DDL. As in Spark, a column is nullable unless that says otherwise.
-func declare(in Input, e *env.Env) (columnar.Stream, error) {
+func declare(in Input, current *protocol.Definition, e *env.Env) (columnar.Stream, error) {
 	schema := in.Rows.Schema.AsNullable()
 	if strings.TrimSpace(in.Declared) != "" {
 		declared, err := expr.ParseSchema(in.Declared)
@@ -135,6 +138,9 @@ func declare(in Input, e *env.Env) (columnar.Stream, error) {
 		schema = types.StructOf(slices.Clone(schema.Fields)...)
 		for _, f := range declared.Fields {
 			i, err := schema.Find(f.Name)
+			if err != nil && current != nil && current.Schema.Index(f.Name) >= 0 {
+				continue // no misspelling, but a column that this input lacks
+			}
 			if err != nil {
 				return columnar.Stream{}, fmt.Errorf("the declared schema does not fit the input: %w", err)
 			}
@@ -194,8 +200,9 @@ func (op *operation) commit(ctx context.Context, name string, parameters map[str
 	for metric, value := range metrics {
 		t.Metrics[metric] = fmt.Sprint(value)
 	}
+	op.keepFiles = true
 	outcome, err := t.Commit(ctx)
-	if !outcome.Committed {
+	if op.keepFiles = outcome.Committed || errors.Is(err, errs.ErrOutcomeUnknown); !outcome.Committed {
 		op.result = Result{}
 	}
 	outcome.Warnings = append(op.result.Warnings, outcome.Warnings...)

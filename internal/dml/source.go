@@ -94,25 +94,37 @@ func (s *source) overlay(target columnar.Batch, firstRow int64, matches []match)
 	return out, nil
 }
 
-// overlayField gathers from the target, which is first, and the source. A struct's fields that the input lacks keep their values.
+// overlayField gathers from the target, which is first, and the source. A
+// struct's fields that the input lacks keep their values. So, as in Spark, such a
+// struct becomes NULL only if it was already.
 func overlayField(t, given *types.Type, arrays []arrow.Array, runs columnar.Runs) (arrow.Array, error) {
 	gathered, err := columnar.Gather(t, arrays, runs)
-	if err != nil || t.Kind != types.Struct || given.Kind != types.Struct || given.AsNullable().Equal(t.AsNullable()) {
+	if err != nil || !lacksFields(given, t) {
 		return gathered, err
 	}
-	children, targetValid := columnar.Children(gathered), columnar.ValidityOf(arrays[0])
+	children := columnar.Children(gathered)
 	for i, f := range t.Fields {
 		parts := make([]arrow.Array, len(arrays))
 		for j, a := range arrays {
-			parts[j] = columnar.Children(a)[i]
+			parts[j] = columnar.Field(t, a, i)
 		}
-		// A field of a null struct is null, whatever its array holds.
-		parts[0] = columnar.WithValidity(f.Type, parts[0], targetValid.And(columnar.ValidityOf(parts[0])))
 		if j := given.Index(f.Name); j < 0 {
 			children[i] = parts[0]
 		} else if children[i], err = overlayField(f.Type, given.Fields[j].Type, parts, runs); err != nil {
 			return nil, err
 		}
 	}
-	return columnar.FromChildren(t, gathered.Len(), nil, children, columnar.ValidityOf(gathered)), nil
+	valid, before := columnar.ValidityOf(gathered), columnar.ValidityOf(arrays[0])
+	for row := range valid {
+		valid[row] = valid[row] || before.At(row)
+	}
+	return columnar.FromChildren(t, gathered.Len(), nil, children, valid), nil
+}
+
+// lacksFields reports whether a struct has a field, within nothing but structs, that the given one lacks.
+func lacksFields(given, t *types.Type) bool {
+	return t.Kind == types.Struct && given.Kind == types.Struct && slices.ContainsFunc(t.Fields, func(f types.Field) bool {
+		i := given.Index(f.Name)
+		return i < 0 || lacksFields(given.Fields[i].Type, f.Type)
+	})
 }

@@ -95,8 +95,12 @@ func (t Table) Upsert(ctx context.Context, in Input, key []string) (Result, erro
 }
 
 func (op *operation) readSource(ctx context.Context, in Input, key []string) (*source, error) {
-	if _, err := in.Rows.Schema.FindAll(key); err != nil {
-		return nil, fmt.Errorf("the key must be in the input: %w", err)
+	_, keyErr := in.Rows.Schema.FindAll(key)
+	if keyErr != nil {
+		keyErr = fmt.Errorf("the key must be in the input: %w", keyErr)
+		if len(in.Rows.Schema.Fields) > 0 { // an input without rows, such as [], has no columns either
+			return nil, keyErr
+		}
 	}
 	rows, err := op.begin(ctx, in, false)
 	if err != nil {
@@ -109,7 +113,7 @@ func (op *operation) readSource(ctx context.Context, in Input, key []string) (*s
 	if src.schema.Select(src.key).Contains(types.Map) {
 		return nil, errs.New(errs.ErrInvalid, "a key cannot hold a map, because maps cannot be compared")
 	}
-	return src, rows.Each(func(b columnar.Batch) error { return cmp.Or(ctx.Err(), src.add(b)) })
+	return src, rows.Each(func(b columnar.Batch) error { return cmp.Or(ctx.Err(), keyErr, src.add(b)) })
 }
 
 // probe reads only the key columns, and finds the rows whose key is in the source.

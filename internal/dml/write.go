@@ -45,7 +45,7 @@ type Write struct {
 // Validate refuses options that contradict each other.
 func (w *Write) Validate() error {
 	partial := w.ReplaceWhere != "" || w.DynamicPartitions
-	problem := ""
+	var problem string
 	switch {
 	case w.Mode < ErrorIfExists || w.Mode > Ignore:
 		problem = "the mode is unknown"

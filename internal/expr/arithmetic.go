@@ -58,7 +58,10 @@ func (f *operator) bind(b *binder, args []*node) (*node, error) {
 	case right == types.Date && isDays(left) && f == add:
 		return f.onInts(args[1].typ, args), nil
 	}
-	args = narrowLiterals(args)
+	args, err := exactNumerals(narrowLiterals(args))
+	if err != nil {
+		return nil, err
+	}
 	t := widerType(args[0].typ, args[1].typ)
 	if t != nil && (f == divide && t.Kind != types.Decimal && t.Kind.IsNumeric() || t.Kind == types.Void && f != quotient) {
 		t = types.Of(types.Double)
@@ -74,7 +77,6 @@ func (f *operator) bind(b *binder, args []*node) (*node, error) {
 		if t.Kind == types.Decimal && arg.typ.Kind != types.Void {
 			target = asDecimal(arg.typ) // each side keeps its own digits
 		}
-		var err error
 		if args[i], err = b.cast(arg, target, false); err != nil {
 			return nil, err
 		}

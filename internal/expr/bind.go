@@ -50,7 +50,9 @@ func (b *binder) resolve(s *syntax, args []*node) (*node, error) {
 		if err != nil {
 			return nil, fmt.Errorf("argument %d: %w", s.index+1, err)
 		}
-		return arrayConstant(t, value), nil
+		n := arrayConstant(t, value)
+		n.isArgument = true
+		return n, nil
 	case columnForm:
 		column, err := b.schema.Find(s.name)
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
+	"github.com/tarn/tarn/internal/literal"
 	"github.com/tarn/tarn/internal/types"
 )
 
@@ -84,6 +85,34 @@ func (b *binder) unify(args []*node) (out []*node, t *types.Type, err error) {
 		}
 	}
 	return out, t, nil
+}
+
+// exactDoubleDigits is how many decimal digits always survive a double.
+const exactDoubleDigits = 15
+
+// exactNumerals keeps text from meeting a decimal as a double, which could make
+// two long ids equal. A bound argument, which is how Go's big numbers arrive,
+// becomes a decimal. A quoted literal means a double in Spark, so a long one is refused.
+func exactNumerals(args []*node) ([]*node, error) {
+	if !slices.ContainsFunc(args, func(arg *node) bool { return arg.typ.Kind == types.Decimal }) {
+		return args, nil
+	}
+	args = slices.Clone(args)
+	for i, arg := range args {
+		n, ok := literal.ParseNumber(strings.TrimSpace(arg.value.Text))
+		if arg.op != opConstant || arg.typ.Kind != types.String || !ok {
+			continue
+		}
+		whole, scale := n.Shape()
+		t, err := types.NewDecimal(max(1, whole+scale), scale)
+		if arg.isArgument && err == nil {
+			digits, _, _ := n.Decimal(t.Precision, t.Scale)
+			args[i] = valueConstant(t, types.DecimalValue(digits))
+		} else if max(whole, n.SignificantDigits()) > exactDoubleDigits {
+			return nil, fmt.Errorf("beside a decimal, the text %s would be rounded to a DOUBLE; write it without quotes, or cast it", literal.Quote(arg.value.Text))
+		}
+	}
+	return args, nil
 }
 
 // narrowLiterals gives an integer constant beside a decimal only the digits that it has.

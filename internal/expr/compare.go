@@ -67,6 +67,10 @@ func one(flag bool) int {
 
 // comparable unifies arguments that must have an order.
 func (b *binder) comparable(args []*node) ([]*node, *types.Type, error) {
+	args, err := exactNumerals(args)
+	if err != nil {
+		return nil, nil, err
+	}
 	args, t, err := b.unify(args)
 	if err == nil && t.Contains(types.Map) {
 		err = fmt.Errorf("values of type %s cannot be compared", t)

@@ -2,6 +2,7 @@ package expr_test
 
 import (
 	"fmt"
+	"math/big"
 	"strings"
 	"testing"
 	"time"
@@ -28,6 +29,14 @@ func TestArgumentsAreValuesAndNeverSQL(t *testing.T) {
 	WantError(t, err, errs.ErrUnsupported, "argument 1", "chan int")
 }
 
+func TestTextNeverRoundsADecimalToADouble(t *testing.T) {
+	const exact, near = "1234567890123456789012345.6789", "1234567890123456789012345.6788"
+	whole, _ := new(big.Int).SetString("1234567890123456789012345", 10)
+	Equal(t, matches("w = ? AND w NOT IN (?) AND w - ? = 0.6789", expr.Env{Args: []any{exact, near, whole}}), []bool{true, false, false})
+	_, err := expr.Condition("w = '"+near+"'", fixtureSchema, expr.Env{})
+	WantError(t, err, errs.ErrInvalid, "without quotes")
+}
+
 func TestTheSessionZoneGivesTimestampsTheirWallClock(t *testing.T) {
 	tokyo := expr.Env{Zone: Must(time.LoadLocation("Asia/Tokyo"))}
 	Equal(t, matches("ts = '2024-02-29 21:00:00.5'", tokyo), []bool{true, false, false})
@@ -43,7 +52,7 @@ func TestErrorsPointAtTheirCause(t *testing.T) {
 		{"i > 1 AND ntzz IS NULL", errs.ErrSchema, `column 11: unknown column "ntzz"; did you mean "ntz"?`},
 		{"i > 1\n  AND )", errs.ErrInvalid, `line 2, column 7: expected a value or column, but found ")"`},
 		{"s = 'é", errs.ErrInvalid, "column 5: this quote is never closed"},
-		{"lenght(s) > 1", errs.ErrUnsupported, `lenght is not supported; did you mean "length"?`},
+		{"lengt(s) > 1", errs.ErrUnsupported, `lengt is not supported; did you mean "length"?`},
 		{"dt > 5", errs.ErrInvalid, "DATE and INT do not mix"},
 		{"i + 1", errs.ErrInvalid, "not a condition"},
 		{"CAST(i AS BIGNT) = 1", errs.ErrInvalid, "did you mean BIGINT?"},

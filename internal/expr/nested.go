@@ -25,12 +25,7 @@ func (b *binder) field(parent *node, name string) (*node, error) {
 	}
 	f := parent.typ.Fields[index]
 	n := strict(f.Type, []*node{parent}, func(o operands) (arrow.Array, error) {
-		// A null struct may still hold values in its children.
-		child, valid := columnar.Children(o.args[0])[index], columnar.ValidityOf(o.args[0])
-		if valid == nil {
-			return child, nil
-		}
-		return columnar.WithValidity(f.Type, child, valid.And(columnar.ValidityOf(child))), nil
+		return columnar.Field(parent.typ, o.args[0], index), nil
 	})
 	if parent.op == opColumn {
 		n.op, n.column, n.path = opColumn, parent.column, append(slices.Clip(parent.path), f.Name)

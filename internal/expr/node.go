@@ -35,12 +35,13 @@ type node struct {
 	// eval returns a value for each row or, if they are all the same, just one.
 	eval func(scope) (arrow.Array, error)
 
-	column  int
-	path    []string
-	value   types.Value
-	accepts orders
-	set     valueSet
-	apply   valueFunc
+	isArgument bool
+	column     int
+	path       []string
+	value      types.Value
+	accepts    orders
+	set        valueSet
+	apply      valueFunc
 }
 
 // scope is the rows being evaluated.

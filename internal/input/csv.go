@@ -18,9 +18,8 @@ import (
 )
 
 type csvReader struct {
-	zone      *time.Location
-	delimiter byte
-	known     *types.Type
+	Options
+	known *types.Type
 }
 
 // csvFile is a file whose header has been read.
@@ -31,7 +30,7 @@ type csvFile struct {
 
 func (r csvReader) use(src source, f func(csvFile) error) error {
 	return src.use(func(content *io.SectionReader) error {
-		file := csvFile{csvScanner: newCSVScanner(content, r.delimiter)}
+		file := csvFile{csvScanner: newCSVScanner(content, r.Delimiter)}
 		err := file.scan()
 		for err == nil && file.isBlank() {
 			err = file.scan()
@@ -83,10 +82,12 @@ func (f csvFile) eachRow(ctx context.Context, visit func() error) error {
 
 func (r csvReader) inspect(ctx context.Context, src source, into *shape) (*types.Type, error) {
 	return nil, r.use(src, func(file csvFile) error {
+		into.count++
 		var unknown []int
 		shapes := make([]*shape, len(file.header))
 		for i, name := range file.header {
 			shapes[i] = into.field(name)
+			shapes[i].count++
 			if at := r.known.Index(name); at < 0 || r.known.Fields[at].Type.Kind == types.Void {
 				unknown = append(unknown, i)
 			}
@@ -110,7 +111,7 @@ func (r csvReader) read(ctx context.Context, src source, schema *types.Type) col
 			if err != nil {
 				return err
 			}
-			rows, nested := columnar.NewBuilder(schema), newJSONParser(r.zone)
+			rows, nested, required := columnar.NewBuilder(schema), newJSONParser(r.Zone), r.requiredColumns(schema)
 			err = file.eachRow(ctx, func() error {
 				for i, at := range positions {
 					if err := r.appendCell(rows.Children[at], file.field(i), file.quoted[i], nested); err != nil {
@@ -118,6 +119,9 @@ func (r csvReader) read(ctx context.Context, src source, schema *types.Type) col
 					}
 				}
 				rows.EndNested()
+				if err := checkRequired(rows, required); err != nil {
+					return fmt.Errorf("line %d: %w", file.line, err)
+				}
 				return rows.EmitIfFull(emit)
 			})
 			if err != nil {
@@ -139,7 +143,7 @@ func (r csvReader) appendCell(b *columnar.Builder, text string, quoted bool, nes
 		b.AppendNull()
 		return nil
 	case !b.Type.Kind.IsNested():
-		return appendText(b, text, r.zone)
+		return appendText(b, text, r.Zone)
 	case !jsontext.Value(text).IsValid():
 		return errs.New(errs.ErrSchema, "%s is not the JSON for a %s", literal.Quote(text), b.Type)
 	}

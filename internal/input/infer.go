@@ -26,6 +26,7 @@ const (
 // shape is what has been seen of a column, or of a place within one.
 type shape struct {
 	seen         sighting
+	count        int  // how many JSON objects and CSV headers have had it
 	present      bool // a cell is not NULL, even if it is only blank
 	whole, scale int  // the most digits before and after the point
 	beyondLong   bool // an integer does not fit BIGINT

@@ -107,7 +107,7 @@ func TestText(t *testing.T) {
 }
 
 func TestBadTextIsRefusedWithItsPlace(t *testing.T) {
-	table := Must(expr.ParseSchema("n INT, s STRUCT<a: DATE>"))
+	table := Must(expr.ParseSchema("n INT, s STRUCT<a: DATE>, id INT NOT NULL"))
 	for content, message := range map[string]string{
 		"n,t\n1,\"a\nb\"\nx,c\n":        `line 4, column "n": "x" is not a valid INT`,
 		"n,t\n1\n":                      "line 2: the header has 2 fields, but this row has 1",
@@ -123,6 +123,8 @@ func TestBadTextIsRefusedWithItsPlace(t *testing.T) {
 		"{\"n\":1}\n\n{\"s\":{\"a\":\"someday\"}}": `line 3: "s": "a": "someday" is not a valid DATE`,
 		"{\"n\":1}\n{\"n\":":                       "line 2: invalid JSON",
 		"[{\"n\":1}":                               "line 1: invalid JSON",
+		"id\n1\n\n":                                `line 3: column "id" is NOT NULL`,
+		"{\"id\":1}\n{}":                           `line 2: column "id" is NOT NULL`,
 		"[1]":                                      "each row must be a JSON object",
 		`{"n":1,"n":2}`:                            "duplicate",
 		`{"n":1,"N":2}`:                            "appears twice",
@@ -154,7 +156,40 @@ func TestAFoldersFilesShareOneSchema(t *testing.T) {
 	Equal(t, Must(schema, err), "id: INT, x: DOUBLE")
 	SameLines(t, lines, []string{"1|null", "2|1", "3|0.5"})
 
-	put("year=2024/e.csv", "id\n4\n")
-	_, _, err = readNamed(t, input.Options{}, dir)
-	WantError(t, err, errs.ErrUnsupported, "year=2024")
+	var warnings []string
+	put("_late.csv", "id\n5\n")
+	_, lines, err = readNamed(t, input.Options{Warn: func(message string) { warnings = append(warnings, message) }}, dir+"/*.csv")
+	Equal(t, Must(lines, err), []string{"1|2"})
+	Equal(t, len(warnings) == 1 && strings.Contains(warnings[0], "_late.csv"), true)
+
+	put("table/_delta_log/x", "")
+	put("table/removed.csv", "id\n6\n")
+	for _, name := range []string{dir, dir + "/table/*.csv", dir + "/*/removed.csv"} {
+		_, _, err = readNamed(t, input.Options{}, name)
+		WantError(t, err, errs.ErrInvalid, "Delta table")
+	}
+	put("hive/year=2024/e.csv", "id\n4\n")
+	for _, name := range []string{dir + "/hive", dir + "/hive/*/e.csv"} {
+		_, _, err = readNamed(t, input.Options{}, name)
+		WantError(t, err, errs.ErrUnsupported, "year=2024")
+	}
+}
+
+func TestADamagedArrowFileNeverCrashes(t *testing.T) {
+	Property(t, 2, func(t *testing.T, r Random) {
+		record := r.Record(Must(expr.ParseSchema("s STRING, l ARRAY<STRUCT<a: INT, b: BINARY>>")), 10)
+		var stream, file bytes.Buffer
+		streamWriter, fileWriter := ipc.NewWriter(&stream, ipc.WithSchema(record.Schema())), Must(ipc.NewFileWriter(&file, ipc.WithSchema(record.Schema())))
+		Check(errors.Join(streamWriter.Write(record), streamWriter.Close(), fileWriter.Write(record), fileWriter.Close()))
+		for _, content := range [][]byte{stream.Bytes(), file.Bytes()} {
+			for at := 3; at < len(content); at += 4 { // the high byte of each length
+				damaged := bytes.Clone(content)
+				damaged[at] ^= 0x80 | byte(r.IntN(128))
+				_, _, err := readNamed(t, input.Options{Stdin: bytes.NewReader(damaged), Format: "arrow"}, "-")
+				if err != nil && (!strings.HasPrefix(err.Error(), "standard input: ") || strings.Contains(err.Error(), "internal error")) {
+					t.Errorf("byte %d: %v", at, err)
+				}
+			}
+		}
+	})
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -18,10 +17,7 @@ import (
 )
 
 // jsonReader reads objects as rows: one after another, as in JSON Lines, or in an array.
-type jsonReader struct {
-	zone     *time.Location
-	declared *types.Type
-}
+type jsonReader struct{ Options }
 
 // eachRow calls visit, which must read it, when the decoder stands before a row.
 // It calls after, whose errors are not the file's, when the row is read.
@@ -94,23 +90,22 @@ func eachItem(in *jsontext.Decoder, visit func(name string) error) error {
 }
 
 func (r jsonReader) inspect(ctx context.Context, src source, into *shape) (*types.Type, error) {
-	// A key may be absent from every row, and yet be a column that the user has declared.
-	if r.declared != nil {
-		defer func() {
-			for _, name := range r.declared.Names() {
-				into.field(name)
-			}
-		}()
-	}
 	var in jsontext.Decoder
-	return nil, r.eachRow(ctx, src, &in, func() error { return into.noteJSON(&in) }, func() error { return nil })
+	err := r.eachRow(ctx, src, &in, func() error { return into.noteJSON(&in) }, func() error { return nil })
+	// A key may be absent from every row, and yet be a new column that the user has declared.
+	for _, name := range r.Declared.Names() {
+		if r.Table.Index(name) < 0 {
+			into.field(name)
+		}
+	}
+	return nil, err
 }
 
 // maxKeys refuses objects whose keys are data, which would become that many columns.
 const maxKeys = 10_000
 
 func (s *shape) noteJSON(in *jsontext.Decoder) error {
-	switch in.PeekKind() {
+	switch s.count++; in.PeekKind() {
 	case '{':
 		s.seen |= sawObject
 		return eachItem(in, func(name string) error {
@@ -143,8 +138,14 @@ func (s *shape) noteJSON(in *jsontext.Decoder) error {
 
 func (r jsonReader) read(ctx context.Context, src source, schema *types.Type) columnar.Stream {
 	return columnar.Produce(schema, func(emit func(columnar.Batch) error) error {
-		rows, p := columnar.NewBuilder(schema), newJSONParser(r.zone)
-		err := r.eachRow(ctx, src, &p.in, func() error { return p.appendValue(rows) }, func() error { return rows.EmitIfFull(emit) })
+		rows, p, required := columnar.NewBuilder(schema), newJSONParser(r.Zone), r.requiredColumns(schema)
+		appendRow := func() error {
+			if err := p.appendValue(rows); err != nil {
+				return err
+			}
+			return checkRequired(rows, required)
+		}
+		err := r.eachRow(ctx, src, &p.in, appendRow, func() error { return rows.EmitIfFull(emit) })
 		if err != nil {
 			return err
 		}

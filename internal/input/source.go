@@ -1,7 +1,6 @@
 package input
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,14 +9,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/tarn/tarn/internal/env"
 	"github.com/tarn/tarn/internal/errs"
-	"github.com/tarn/tarn/internal/parallel"
-	"github.com/tarn/tarn/internal/parquetio"
-	"github.com/tarn/tarn/internal/types"
 )
 
 // source is one file or Delta table.
@@ -66,11 +61,8 @@ func (in *Input) expandPattern(ctx context.Context, name string) (sources []sour
 	}
 	paths := []string{pattern}
 	if _, err := os.Stat(pattern); errors.Is(err, fs.ErrNotExist) {
-		if paths, err = filepath.Glob(pattern); err != nil || len(paths) == 0 {
-			return nil, errs.New(errs.ErrNotFound, "there is no such file")
-		}
-		if !isHidden(filepath.Base(pattern)) {
-			paths = slices.DeleteFunc(paths, func(path string) bool { return isHidden(filepath.Base(path)) })
+		if paths, err = in.glob(filepath.Clean(pattern)); err != nil {
+			return nil, err
 		}
 	}
 	for _, path := range paths {
@@ -86,8 +78,55 @@ func (in *Input) expandPattern(ctx context.Context, name string) (sources []sour
 	return sources, nil
 }
 
+// glob holds what a wildcard matches to the same rules as what a folder holds.
+func (in *Input) glob(pattern string) (paths []string, err error) {
+	matches, err := filepath.Glob(pattern)
+	if err != nil || len(matches) == 0 {
+		return nil, errs.New(errs.ErrNotFound, "there is no such file")
+	}
+	for _, path := range matches {
+		wanted := true
+		for match, part := path, pattern; match != part && match != filepath.Dir(match); match, part = filepath.Dir(match), filepath.Dir(part) {
+			if isTable(filepath.Dir(match)) {
+				return nil, errs.New(errs.ErrInvalid, "it matches files of the Delta table %s, which may hold deleted rows; name the table instead", filepath.Dir(match))
+			}
+			if filepath.Base(match) == filepath.Base(part) || isHidden(filepath.Base(part)) {
+				continue
+			}
+			ok, err := in.admits(match)
+			if err != nil {
+				return nil, err
+			}
+			wanted = wanted && ok
+		}
+		if wanted {
+			paths = append(paths, path)
+		}
+	}
+	return paths, nil
+}
+
 // isHidden recognises markers such as _SUCCESS and .part-0.crc.
 func isHidden(name string) bool { return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") }
+
+func isFolder(path string) bool {
+	stat, err := os.Stat(path)
+	return err == nil && stat.IsDir()
+}
+
+func isTable(path string) bool { return isFolder(filepath.Join(path, "_delta_log")) }
+
+// admits decides on a file or folder that the user has not named.
+func (in *Input) admits(path string) (bool, error) {
+	name := filepath.Base(path)
+	if strings.Contains(name, "=") && isFolder(path) {
+		return false, errs.New(errs.ErrUnsupported, "the folder %q holds a partition value in its name, which would be lost; Hive-style folders are not supported", name)
+	}
+	if name[0] == '_' && formatsByExtension[strings.ToLower(filepath.Ext(name))] != "" {
+		in.warn(path + " is left out, because its name starts with _; name it to read it")
+	}
+	return !isHidden(name), nil
+}
 
 func (in *Input) expandPath(ctx context.Context, path string) (sources []source, err error) {
 	stat, err := os.Stat(path)
@@ -98,8 +137,7 @@ func (in *Input) expandPath(ctx context.Context, path string) (sources []source,
 		return []source{{name: path}}, nil
 	case !stat.IsDir(): // a pipe
 		return in.spool(ctx, path, func() (io.ReadCloser, error) { return os.Open(path) })
-	}
-	if _, err := os.Stat(filepath.Join(path, "_delta_log")); err == nil {
+	case isTable(path):
 		return []source{{name: path, isTable: true}}, nil
 	}
 	entries, err := os.ReadDir(path)
@@ -107,13 +145,14 @@ func (in *Input) expandPath(ctx context.Context, path string) (sources []source,
 		return nil, err
 	}
 	for _, entry := range entries {
-		if entry.IsDir() && strings.Contains(entry.Name(), "=") {
-			return nil, errs.New(errs.ErrUnsupported, "the folder %q holds a partition value in its name, which would be lost; Hive-style folders are not supported", entry.Name())
+		child := filepath.Join(path, entry.Name())
+		wanted, err := in.admits(child)
+		var found []source
+		if wanted && isTable(child) { // it may well be the one being written
+			err = errs.New(errs.ErrInvalid, "it holds the Delta table %s; name the inputs one by one, or by a pattern", child)
+		} else if wanted {
+			found, err = in.expandPath(ctx, child)
 		}
-		if isHidden(entry.Name()) {
-			continue
-		}
-		found, err := in.expandPath(ctx, filepath.Join(path, entry.Name()))
 		if err != nil {
 			return nil, err
 		}
@@ -145,65 +184,4 @@ func (in *Input) spool(ctx context.Context, name string, open func() (io.ReadClo
 	case <-ctx.Done():
 	}
 	return []source{{name: name, spool: file}}, cmp.Or(ctx.Err(), err)
-}
-
-// Formats are the values of Options.Format.
-var Formats = []string{"csv", "tsv", "json", "jsonl", "parquet", "arrow"}
-
-var formatsByExtension = map[string]string{
-	".csv": "csv", ".tsv": "tsv", ".json": "json", ".jsonl": "json", ".ndjson": "json", ".geojson": "json",
-	".parquet": "parquet", ".arrow": "arrow", ".arrows": "arrow", ".feather": "arrow",
-}
-
-// signatures start files that could be mistaken for nothing else.
-var signatures = []struct{ start, format, advice string }{
-	{start: parquetio.Magic + "\x15", format: "parquet"},
-	{start: arrowFileMagic + "\x00", format: "arrow"},
-	{start: "\xff\xff\xff\xff", format: "arrow"},
-	{start: "\x1f\x8b", advice: "it is compressed with gzip; decompress it first"},
-	{start: "\x28\xb5\x2f\xfd", advice: "it is compressed with zstd; decompress it first"},
-	{start: "PK\x03\x04", advice: "it is a zip archive or a spreadsheet; save it as CSV first"},
-	{start: "\xff\xfe", advice: "it is UTF-16 text; save it as UTF-8"},
-	{start: "\xfe\xff", advice: "it is UTF-16 text; save it as UTF-8"},
-}
-
-const byteOrderMark = "\xef\xbb\xbf"
-
-func detectFormat(src source, given string) (format string, err error) {
-	head := make([]byte, 512)
-	err = src.use(func(content *io.SectionReader) error {
-		head = head[:min(int64(len(head)), content.Size())]
-		_, err := io.ReadFull(content, head)
-		return err
-	})
-	for _, signature := range signatures {
-		if bytes.HasPrefix(head, []byte(signature.start)) {
-			if format = signature.format; format == "" {
-				return "", errs.New(errs.ErrUnsupported, "%s", signature.advice)
-			}
-		}
-	}
-	guess := "csv"
-	if text := bytes.TrimSpace(bytes.TrimPrefix(head, []byte(byteOrderMark))); len(text) > 0 && (text[0] == '{' || text[0] == '[') {
-		guess = "json"
-	}
-	return cmp.Or(given, format, formatsByExtension[strings.ToLower(filepath.Ext(src.name))], guess), err
-}
-
-func readerFor(src source, o Options, known *types.Type, pool *parallel.Pool) (reader, error) {
-	if src.isTable {
-		return &tableReader{options: o}, nil
-	}
-	format, err := detectFormat(src, o.Format)
-	switch format {
-	case "parquet":
-		return parquetReader{pool: pool, memory: o.Memory}, err
-	case "arrow":
-		return arrowReader{}, err
-	case "json", "jsonl":
-		return jsonReader{zone: o.Zone, declared: o.Declared}, err
-	case "tsv":
-		o.Delimiter = cmp.Or(o.Delimiter, '\t')
-	}
-	return csvReader{zone: o.Zone, delimiter: o.Delimiter, known: known}, err
 }

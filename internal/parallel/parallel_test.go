@@ -78,7 +78,8 @@ func TestOrderedKeepsOrderAndStopsAtAnError(t *testing.T) {
 func TestOrderedRunsOnlySoFarAheadAndEndsWithItsConsumer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var emitted atomic.Int64
-		for range parallel.Ordered(t.Context(), 3, 2, counting(100, -1, &emitted)) {
+		for _, err := range parallel.Ordered(t.Context(), 3, 2, counting(100, -1, &emitted)) {
+			Check(err)
 			time.Sleep(time.Hour)
 			break
 		}

@@ -146,7 +146,7 @@ const (
 
 func (f *File) timestamps(leaf *node, m meaning) converter[int64] {
 	if leaf.element.Type.V == format.Int96 {
-		return refuseJulian(eachValue(12, fromInt96), f.julianInt96, firstSafeMicros)
+		return refuseJulian(eachValue(12, f.fromInt96), f.julianInt96, firstSafeMicros)
 	}
 	convert := copyValues[int64]
 	if m.nanosPerUnit != 1000 {
@@ -154,7 +154,7 @@ func (f *File) timestamps(leaf *node, m meaning) converter[int64] {
 			v := int64(binary.LittleEndian.Uint64(stored))
 			micros, exact := columnar.ToMicros(v, m.nanosPerUnit)
 			if !exact {
-				return 0, errs.New(errs.ErrUnsupported, "the timestamp %d (in units of %d ns) does not fit Delta's microseconds without loss", v, m.nanosPerUnit)
+				return 0, errNotMicros
 			}
 			return micros, nil
 		})
@@ -162,11 +162,16 @@ func (f *File) timestamps(leaf *node, m meaning) converter[int64] {
 	return refuseJulian(convert, f.julianDates && m.typ.Kind == types.Timestamp, firstSafeMicros)
 }
 
+var errNotMicros = errs.New(errs.ErrUnsupported, "a timestamp does not fit Delta's microseconds without loss; round the column to microseconds first")
+
 // fromInt96 never passes through 64-bit nanoseconds, which end in 2262.
-func fromInt96(stored []byte) (int64, error) {
+func (f *File) fromInt96(stored []byte) (int64, error) {
 	nanos, day := int64(binary.LittleEndian.Uint64(stored)), int64(int32(binary.LittleEndian.Uint32(stored[8:])))-julianDayOf1970
 	if limit := int64(math.MaxInt64 / literal.MicrosPerDay); day > limit || day < -limit {
 		return 0, damaged("it holds a timestamp that is out of range")
+	}
+	if nanos%1000 != 0 && !f.CutInt96 {
+		return 0, errNotMicros
 	}
 	return day*literal.MicrosPerDay + literal.FloorDiv(nanos, 1000), nil
 }

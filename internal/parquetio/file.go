@@ -23,6 +23,10 @@ const (
 
 // File is an open Parquet file. It is safe for concurrent use.
 type File struct {
+	// CutInt96 drops the nanoseconds of INT96 timestamps, as Spark does in a table's
+	// own files, instead of refusing them. Set it before reading.
+	CutInt96 bool
+
 	source io.ReaderAt
 	footer footer
 	root   *node

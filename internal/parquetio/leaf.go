@@ -100,7 +100,7 @@ func (r *leafReader) startPage(entries int32, encoding format.Encoding, reps, de
 	r.pageLeft, r.chunkLeft = int64(entries), r.chunkLeft-int64(entries)
 	r.reps = hybridDecoder{data: reps, width: levelWidth(r.leaf.rep)}
 	r.defs = hybridDecoder{data: defs, width: levelWidth(r.leaf.def)}
-	r.indexed = encoding == format.RLEDictionary || encoding == format.PlainDictionary
+	r.indexed = encoding == format.RLEDictionary || encoding == format.PlainDictionary //nolint:staticcheck // Spark still writes it
 	switch {
 	case r.values == nil || len(values) == 0:
 		r.plain, r.indexed = nil, false
@@ -110,6 +110,28 @@ func (r *leafReader) startPage(entries int32, encoding format.Encoding, reps, de
 		r.plain, err = toPlain(r.leaf, encoding, values, int(entries))
 	}
 	return err
+}
+
+// affordableRows lowers a number of rows if they would repeat long words of a
+// dictionary, which nothing else shows: a page of a few bytes can stand for gigabytes.
+func (r *leafReader) affordableRows(rows int, entriesPerRow int64) (int, error) {
+	const limit = 2 * columnar.BatchBytes
+	text, ok := r.values.(*textSink)
+	entries := int64(rows) * entriesPerRow
+	if !ok || int64(text.longest)*entries <= limit {
+		return rows, nil
+	}
+	if err := r.loadPage(); err != nil || !r.indexed {
+		return rows, err
+	}
+	ahead, index, bytes, fitting := r.indices, make([]int32, 1), 0, int64(0)
+	for ; fitting < min(entries, r.pageLeft) && bytes < limit; fitting++ {
+		// Nulls have no index, so the indices may end first.
+		if ahead.read(index) == nil && index[0] >= 0 && int(index[0]) < len(text.dictionary.Offsets)-1 {
+			bytes += len(text.dictionary.At(int(index[0])))
+		}
+	}
+	return int(max(1, fitting/entriesPerRow)), nil
 }
 
 // read decodes the next rows into r.levels and r.values.

@@ -48,6 +48,9 @@ func TestInt96ReachesTheYear9999(t *testing.T) {
 	last, first := time.Date(9999, 12, 31, 23, 59, 59, 999_999_000, time.UTC), time.Date(1, 1, 1, 0, 0, 0, 0, time.UTC)
 	data := writeLeaf(leafNode(nil, parquet.Types.Int96), []parquet.Int96{int96(last), int96(first)}, nil, nil)
 	SameLines(t, Must(read(t, data, ddl("c TIMESTAMP"))), []string{"253402300799999999", "-62135596800000000"})
+
+	_, err := read(t, writeLeaf(leafNode(nil, parquet.Types.Int96), []parquet.Int96{int96(time.Unix(0, 123))}, nil, nil), nil)
+	WantError(t, err, errs.ErrUnsupported, "without loss")
 }
 
 func TestAncientDatesInSparksLegacyCalendarAreRefused(t *testing.T) {

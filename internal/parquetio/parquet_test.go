@@ -240,3 +240,26 @@ func TestValuesThatParquetWouldMangleAreRefused(t *testing.T) {
 	WantError(t, encode("s STRUCT<a: INT NOT NULL>", "s STRUCT<a: INT>", `[{},{"s":{}}]`), errs.ErrConstraint, "s.a is NOT NULL")
 	Check(encode("s STRUCT<a: INT NOT NULL>", "s STRUCT<a: INT>", `[{},{"s":{"a":1}}]`))
 }
+
+func TestBatchesStaySmallWhenALongValueRepeats(t *testing.T) {
+	columns, long := ddl("s STRING"), strings.Repeat("x", 40_000)
+	b := array.NewRecordBuilder(memory.DefaultAllocator, columns.ArrowSchema())
+	for i := range 4000 {
+		if text := b.Field(0).(*array.StringBuilder); i%10 == 9 {
+			text.AppendNull()
+		} else {
+			text.Append([]string{fmt.Sprint(i % 500), long}[i/2000])
+		}
+	}
+	record := b.NewRecordBatch()
+	indexed, _ := write(columns, "snappy", record)
+	for _, data := range [][]byte{indexed, writeWithArrow(record, parquet.WithDictionaryDefault(false))} {
+		batches := Must(Must(open(data)).Read(t.Context(), pool, columns, 1).Collect())
+		for _, b := range batches {
+			if b.Size() > 3*columnar.BatchBytes {
+				t.Errorf("a batch has %d MiB", b.Size()>>20)
+			}
+		}
+		Equal(t, array.Equal(Must(columnar.Concat(columns, batches)).Columns[0], record.Column(0)), true)
+	}
+}

@@ -74,8 +74,9 @@ func (f *File) ReadGroup(ctx context.Context, pool *parallel.Pool, group int, sc
 	if err := r.eachLeaf(pool, (*leafReader).loadPage); err != nil {
 		return err
 	}
-	step := columnar.RowsPerBatch(r.estimateSize(), r.meta.NumRows)
-	for left := r.meta.NumRows; left > 0; {
+	// A batch of small values does not show that the next ones are small too.
+	mostRows := columnar.RowsPerBatch(r.estimateSize(), r.meta.NumRows)
+	for left, step := r.meta.NumRows, mostRows; left > 0; {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -89,7 +90,7 @@ func (f *File) ReadGroup(ctx context.Context, pool *parallel.Pool, group int, sc
 				return err
 			}
 		}
-		step = columnar.RowsPerBatch(batch.Size(), int64(batch.Rows))
+		step = min(mostRows, columnar.RowsPerBatch(batch.Size(), int64(batch.Rows)))
 		if err := emit(batch); err != nil {
 			return err
 		}
@@ -166,14 +167,24 @@ func (r *groupReader) estimateSize() (size int64) {
 
 func (r *groupReader) eachLeaf(pool *parallel.Pool, work func(*leafReader) error) error {
 	return pool.Each(len(r.leaves), func(i int) error {
-		if err := work(r.leaves[i]); err != nil {
-			return fmt.Errorf("column %q: %w", strings.Join(r.leaves[i].leaf.path, "."), err)
-		}
-		return nil
+		return r.leaves[i].describe(work(r.leaves[i]))
 	})
 }
 
-func (r *groupReader) next(pool *parallel.Pool, rows int) (columnar.Batch, error) {
+func (r *leafReader) describe(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("column %q: %w", strings.Join(r.leaf.path, "."), err)
+}
+
+// next reads at most this many rows.
+func (r *groupReader) next(pool *parallel.Pool, rows int) (_ columnar.Batch, err error) {
+	for _, leaf := range r.leaves {
+		if rows, err = leaf.affordableRows(rows, r.meta.Columns[leaf.leaf.column].Meta.NumValues/r.meta.NumRows); err != nil {
+			return columnar.Batch{}, leaf.describe(err)
+		}
+	}
 	batch := columnar.Batch{Rows: rows, Columns: make([]arrow.Array, len(r.columns))}
 	if err := r.eachLeaf(pool, func(leaf *leafReader) error { return leaf.read(rows) }); err != nil {
 		return batch, err
@@ -191,7 +202,7 @@ func (r *groupReader) next(pool *parallel.Pool, rows int) (columnar.Batch, error
 func (r *groupReader) checkExhausted() error {
 	for _, leaf := range r.leaves {
 		if leaf.pageLeft+leaf.chunkLeft > 0 {
-			return damaged("column %q has more rows than the footer says", strings.Join(leaf.leaf.path, "."))
+			return leaf.describe(damaged("it has more rows than the footer says"))
 		}
 	}
 	return nil

@@ -3,6 +3,7 @@ package protocol
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -93,7 +94,8 @@ func (d *Definition) Apply(change Change) (next *Definition, warnings []string, 
 // Same reports whether two definitions, either of which may be nil, describe one table in one way.
 func (d *Definition) Same(other *Definition) bool {
 	return d == other || d != nil && other != nil && d.Metadata.ID == other.Metadata.ID &&
-		sameContent(d.Metadata, other.Metadata) && d.Protocol.String() == other.Protocol.String()
+		sameContent(d.Metadata, other.Metadata) && d.Protocol.String() == other.Protocol.String() &&
+		reflect.DeepEqual(d.Metadata.Name, other.Metadata.Name) && reflect.DeepEqual(d.Metadata.Description, other.Metadata.Description)
 }
 
 // PartitionSchema is the struct of the partition columns.

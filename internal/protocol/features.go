@@ -175,6 +175,10 @@ func (d *Definition) CheckWrite() error {
 			refused = append(refused, name)
 		}
 	}
+	// The protocol has no feature for these, yet Spark cannot update a table whose values break them.
+	if columnHas("__CHAR_VARCHAR_TYPE_STRING")(d) {
+		return errs.New(errs.ErrUnsupported, "Tarn cannot write to a table with CHAR or VARCHAR columns, because it does not enforce their lengths")
+	}
 	return refuse("write to", refused)
 }
 

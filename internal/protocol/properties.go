@@ -28,23 +28,25 @@ const (
 type valueRule struct {
 	expected string
 	accepts  func(string) bool
+	// folded values are stored in lower case, the only one that delta-rs understands.
+	folded bool
 }
 
 func oneOf(words ...string) valueRule {
-	return valueRule{strings.Join(words, " or "), func(s string) bool { return slices.Contains(words, strings.ToLower(s)) }}
+	return valueRule{strings.Join(words, " or "), func(s string) bool { return slices.Contains(words, strings.ToLower(s)) }, true}
 }
 
 func atLeast(lowest int) valueRule {
 	return valueRule{"a whole number from " + strconv.Itoa(lowest), func(s string) bool {
 		n, err := strconv.ParseInt(s, 10, 32)
 		return err == nil && int(n) >= lowest
-	}}
+	}, false}
 }
 
 var (
 	boolean  = oneOf("true", "false")
-	interval = valueRule{"like 'interval 7 days'", func(s string) bool { _, ok := parseInterval(s); return ok }}
-	byteSize = valueRule{"a size such as 134217728 or 128mb", func(s string) bool { _, ok := ParseSize(s); return ok }}
+	interval = valueRule{"like 'interval 7 days'", func(s string) bool { _, ok := parseInterval(s); return ok }, true}
+	byteSize = valueRule{"a size such as 134217728 or 128mb", func(s string) bool { _, ok := ParseSize(s); return ok }, false}
 )
 
 // settable lists the delta. properties that Tarn lets users set. Those that
@@ -58,7 +60,7 @@ var settable = map[string]valueRule{
 	indexedColumnsKey:               atLeast(-1),
 	statsAsJSONKey:                  boolean,
 	statsAsStructKey:                oneOf("false"),
-	statsColumnsKey:                 {"a list of columns", func(string) bool { return true }},
+	statsColumnsKey:                 {"a list of columns", func(string) bool { return true }, false},
 	targetFileSizeKey:               byteSize,
 	"delta.checkpointPolicy":        oneOf("classic", "v2"),
 	"delta.columnMapping.mode":      oneOf("none", "name", "id"),
@@ -86,7 +88,9 @@ func checkProperties(given map[string]string) (stored map[string]string, wanted 
 		case isFeature:
 			wanted = append(wanted, featureNamed(key[len(featurePrefix):]).name)
 		case i >= 0:
-			rule, stored[known[i]] = settable[known[i]], value
+			if rule, stored[known[i]] = settable[known[i]], value; rule.folded {
+				stored[known[i]] = strings.ToLower(value)
+			}
 		default:
 			hint := ""
 			if near := errs.Nearest(key, known); near != "" {

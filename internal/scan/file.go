@@ -93,6 +93,7 @@ func (s Scanner) open(ctx context.Context, f *openFile, filter *expr.Expr, h *ha
 	if f.parquet, err = parquetio.Open(object, object.Info().Size); err != nil {
 		return err
 	}
+	f.parquet.CutInt96 = true
 	if logged := protocol.NewStatsReader(nil).Read(f.add, nil); logged >= 0 && logged != f.parquet.Rows() {
 		return errs.New(errs.ErrCorrupt, "it holds %d rows, but the log says %d", f.parquet.Rows(), logged)
 	}

@@ -31,11 +31,12 @@ func Columns[T any]() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	members, err := membersOf(goType)
 	var names []string
-	for _, m := range membersOf(goType) {
+	for _, m := range members {
 		names = append(names, m.name)
 	}
-	return names, nil
+	return names, err
 }
 
 // Decode calls visit with each row as a T. Fields without a column stay zero.
@@ -127,8 +128,12 @@ func (p planner) planStruct(goType reflect.Type, t *types.Type, top bool) (decod
 		column int
 		decode decoder
 	}
+	members, err := membersOf(goType)
+	if err != nil {
+		return nil, err
+	}
 	var bindings []binding
-	for _, m := range membersOf(goType) {
+	for _, m := range members {
 		column, err := t.Find(m.name)
 		if err != nil && (top || bool(p.nulls)) {
 			continue

@@ -124,7 +124,7 @@ func newEncoder(goType reflect.Type, t *types.Type) encoder {
 }
 
 func structEncoder(goType reflect.Type, t *types.Type) encoder {
-	members := membersOf(goType)
+	members, _ := membersOf(goType) // typeOf has had the error
 	fields := make([]encoder, len(members))
 	for i, m := range members {
 		fields[i] = newEncoder(m.typ, t.Fields[i].Type)
@@ -189,6 +189,9 @@ func scalarEncoder(goType reflect.Type, t *types.Type) func(reflect.Value) (type
 	case goType == timeType:
 		return func(v reflect.Value) (types.Value, error) {
 			at, _ := reflect.TypeAssert[time.Time](v)
+			if year := at.Year(); year < -farthestYear || year > farthestYear {
+				return types.Value{}, errs.New(errs.ErrSchema, "the year %d is out of range", year)
+			}
 			return encodeTime(at, t.Kind), nil
 		}
 	case isText(goType) || t.Kind == types.Decimal:
@@ -217,6 +220,9 @@ func scalarEncoder(goType reflect.Type, t *types.Type) func(reflect.Value) (type
 		return types.TextValue(v.String()), nil
 	}
 }
+
+// farthestYear is within what 64 bits of microseconds reach.
+const farthestYear = 290_000
 
 // encodeTime takes dates and zoneless timestamps from the time's own wall clock.
 func encodeTime(at time.Time, k types.Kind) types.Value {

@@ -28,7 +28,7 @@ type member struct {
 }
 
 // membersOf lists a struct's exported fields, with those of embedded structs in their place.
-func membersOf(t reflect.Type) []member {
+func membersOf(t reflect.Type) ([]member, error) {
 	var members []member
 	for f := range t.Fields() {
 		tag, tagged := f.Tag.Lookup("tarn")
@@ -42,10 +42,16 @@ func membersOf(t reflect.Type) []member {
 		switch {
 		case name == "-":
 		case f.Anonymous && name == "" && f.Type.Kind() == reflect.Struct && !isScalar(f.Type):
-			for _, inner := range membersOf(f.Type) {
+			embedded, err := membersOf(f.Type)
+			if err != nil {
+				return nil, err
+			}
+			for _, inner := range embedded {
 				inner.index = slices.Concat(f.Index, inner.index)
 				members = append(members, inner)
 			}
+		case f.Anonymous && name == "" && f.Type.Kind() == reflect.Pointer && !isScalar(f.Type.Elem()):
+			return nil, errs.New(errs.ErrUnsupported, "%s embeds the pointer %s; embed the struct itself, or give it a name in a tag", t, f.Type)
 		case f.IsExported():
 			if name == "" {
 				name = f.Name
@@ -53,7 +59,7 @@ func membersOf(t reflect.Type) []member {
 			members = append(members, member{name, f.Index, f.Type, strings.ToLower(strings.ReplaceAll(declared, " ", ""))})
 		}
 	}
-	return members
+	return members, nil
 }
 
 // isSQLNull recognises database/sql's NullString, Null[T] and their like.
@@ -68,7 +74,17 @@ func isBytes(t reflect.Type) bool {
 // isText recognises types such as UUIDs and decimals, which know their own text.
 func isText(t reflect.Type) bool {
 	k := t.Kind()
-	return (k == reflect.Struct || k == reflect.Array || k == reflect.Slice) && t != timeType && reflect.PointerTo(t).Implements(textMarshaler)
+	marshals := func(t reflect.Type) bool {
+		return t.Implements(textMarshaler) || reflect.PointerTo(t).Implements(textMarshaler)
+	}
+	if k == reflect.Struct && t.NumField() > 1 {
+		for f := range t.Fields() {
+			if f.Anonymous && marshals(f.Type) {
+				return false // the method may be that field's, and know nothing of the others
+			}
+		}
+	}
+	return (k == reflect.Struct || k == reflect.Array || k == reflect.Slice) && t != timeType && marshals(t)
 }
 
 func isScalar(t reflect.Type) bool { return t == timeType || isText(t) || isSQLNull(t) }
@@ -111,8 +127,12 @@ func typeOf(t reflect.Type, declared string, depth int) (*types.Type, error) {
 var errRecursive = errs.New(errs.ErrUnsupported, "the Go type contains itself, or nests more than %d deep", types.MaxDepth)
 
 func structType(t reflect.Type, depth int) (*types.Type, error) {
+	members, err := membersOf(t)
+	if err != nil {
+		return nil, err
+	}
 	var fields []types.Field
-	for _, m := range membersOf(t) {
+	for _, m := range members {
 		field, err := typeOf(m.typ, m.declared, depth+1)
 		if err == errRecursive { //nolint:errorlint // a path a hundred fields long would bury the message
 			return nil, err

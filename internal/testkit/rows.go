@@ -93,7 +93,7 @@ func Reader(records ...arrow.RecordBatch) array.RecordReader {
 
 // FromJSON makes rows from a JSON array of objects.
 func FromJSON(schema *types.Type, rows string) arrow.RecordBatch {
-	record, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema.ArrowSchema(), strings.NewReader(rows), array.WithUseNumber())
+	record, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema.ArrowSchema(), strings.NewReader(rows))
 	return Must(record, err)
 }
 

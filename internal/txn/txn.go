@@ -205,12 +205,8 @@ func (t *Txn) finish(ctx context.Context, commit *deltalog.Commit) (Outcome, err
 	outcome := Outcome{Version: commit.Version, Committed: true}
 	settled, cancel := context.WithTimeout(context.WithoutCancel(ctx), readBackTimeout)
 	defer cancel()
-	// Clean-up could have freed this version's name while the process stood still
-	// between checking and publishing. Then no reader would ever see the commit.
-	if t.base != nil {
-		if present, err := t.Log.StillHolds(settled, t.base); err == nil && !present {
-			return Outcome{}, unknown(commit.Version, errors.New("the log was cleaned up during the commit"))
-		}
+	if t.mayBeBuried(settled) {
+		return Outcome{}, unknown(commit.Version, errors.New("the log was cleaned up during the commit"))
 	}
 	committed, err := t.Log.Committed(settled, t.base, commit)
 	for i := 0; err == nil && i < len(t.Hooks); i++ {
@@ -220,6 +216,17 @@ func (t *Txn) finish(ctx context.Context, commit *deltalog.Commit) (Outcome, err
 		outcome.Warnings = append(outcome.Warnings, fmt.Sprintf("version %d is committed, but the upkeep after it failed: %v", commit.Version, err))
 	}
 	return outcome, nil
+}
+
+// mayBeBuried reports whether clean-up could have freed the version's name while the
+// process stood still between checking and publishing. No reader would see such a commit.
+func (t *Txn) mayBeBuried(ctx context.Context) bool {
+	if t.base == nil {
+		newest, err := t.Log.Latest(ctx)
+		return err == nil && newest.Metadata.ID != t.Definition.Metadata.ID
+	}
+	present, err := t.Log.StillHolds(ctx, t.base)
+	return err == nil && !present
 }
 
 // Checkpoints returns the hook that writes a checkpoint at the table's interval.
