@@ -25,7 +25,7 @@ var layers = []string{
 	"internal/structs",
 	"internal/protocol internal/columnar",
 	"internal/literal",
-	"internal/types internal/parallel",
+	"internal/types internal/parallel internal/snappy",
 	"internal/errs storage",
 }
 

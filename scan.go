@@ -22,6 +22,10 @@ type ScanOptions struct {
 	Args []any
 	// Limit, if positive, caps the number of rows.
 	Limit int64
+	// ReuseBuffers makes [Snapshot.Scan] faster for a caller that keeps nothing: a
+	// batch, and every string taken from it, is overwritten after the next call
+	// to Next, even if it has been retained.
+	ReuseBuffers bool
 }
 
 type scanPlan struct {
@@ -69,13 +73,18 @@ func (s *Snapshot) stream(ctx context.Context, o *ScanOptions) (columnar.Stream,
 
 // Scan streams rows, decoded on all cores and in the order of the table's files.
 // Check the reader's Err after its last batch, and release it to stop the scan.
-// Batches, and strings taken from them, stay valid for as long as they are used.
+// Batches, and strings taken from them, stay valid for as long as they are used,
+// unless the options say otherwise.
 func (s *Snapshot) Scan(ctx context.Context, options *ScanOptions) (array.RecordReader, error) {
-	rows, err := s.stream(ctx, orDefault(options))
+	o := orDefault(options)
+	rows, err := s.stream(ctx, o)
 	if err != nil {
 		return nil, s.failScan(err)
 	}
-	return columnar.NewReader(rows.MapError(s.failScan)), nil
+	if rows = rows.MapError(s.failScan); o.ReuseBuffers {
+		return columnar.NewRecyclingReader(rows), nil
+	}
+	return columnar.NewReader(rows), nil
 }
 
 // Explanation says how much of a table a scan would read.

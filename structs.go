@@ -57,7 +57,7 @@ func Rows[T any](ctx context.Context, s *Snapshot, options *ScanOptions) iter.Se
 			rows, err = s.stream(ctx, &o)
 		}
 		if err == nil {
-			err = structs.Decode(rows, structs.NullIsError, func(row T) error {
+			err = structs.Decode(rows.Recycling(), structs.NullIsError, func(row T) error {
 				if !yield(row, nil) {
 					return errStopped
 				}

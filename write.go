@@ -102,7 +102,7 @@ func (t *Table) result(op string, r dml.Result, err error) (*Result, error) {
 // times to its date and time types, as long as no value changes.
 func (t *Table) Write(ctx context.Context, rows array.RecordReader, options *WriteOptions) (*Result, error) {
 	o := orDefault(options)
-	stream, err := columnar.FromReader(rows)
+	stream, err := columnar.FromReader(rows, t.dml.Env.Pool)
 	if err != nil {
 		return nil, t.fail("write", err)
 	}
@@ -123,7 +123,7 @@ func (t *Table) Write(ctx context.Context, rows array.RecordReader, options *Wri
 // is committed. Only files that hold a changed row are rewritten.
 func (t *Table) Upsert(ctx context.Context, rows array.RecordReader, key []string, options *UpsertOptions) (*Result, error) {
 	o := orDefault(options)
-	stream, err := columnar.FromReader(rows)
+	stream, err := columnar.FromReader(rows, t.dml.Env.Pool)
 	if err != nil {
 		return nil, t.fail("upsert", err)
 	}

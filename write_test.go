@@ -6,13 +6,19 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/tarn/tarn"
+	"github.com/tarn/tarn/internal/expr"
 	. "github.com/tarn/tarn/internal/testkit"
+	"github.com/tarn/tarn/storage"
 )
 
 func TestModes(t *testing.T) {
@@ -277,4 +283,60 @@ func TestLocations(t *testing.T) {
 	if WantError(t, err, tarn.ErrUnsupported, "s3://bucket/t"); strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("a secret is in %q", err)
 	}
+}
+
+// Reading and writing hand buffers back for reuse, which must never touch rows that someone still holds.
+func TestKeptBatchesSurviveLaterScansAndWrites(t *testing.T) {
+	Property(t, 3, func(t *testing.T, r Random) {
+		f, schema := newFixture(t), Must(expr.ParseSchema("n BIGINT, s STRING, l ARRAY<DECIMAL(9,2)>"))
+		var want []string
+		for range 12 {
+			record := r.Record(schema, 500)
+			f.write(Reader(record), appending)
+			want = append(want, Lines(record.Columns())...)
+		}
+		var kept [][]arrow.Array
+		for batches := Must(f.latest().Scan(f.ctx, nil)); batches.Next(); {
+			kept = append(kept, batches.RecordBatch().Columns())
+		}
+
+		SameLines(t, Must(scanLines(f.ctx, f.latest(), &tarn.ScanOptions{ReuseBuffers: true})), want)
+		for _, reuse := range []bool{true, false} {
+			copied := newFixture(t)
+			copied.write(Must(f.latest().Scan(f.ctx, &tarn.ScanOptions{ReuseBuffers: reuse})), nil)
+			copied.wantRows(want...)
+		}
+		var got []string
+		for _, columns := range kept {
+			got = append(got, Lines(columns)...)
+		}
+		SameLines(t, got, want)
+	})
+}
+
+func TestASlowDiskHoldsBackTheInput(t *testing.T) {
+	type row struct{ N int }
+	synctest.Test(t, func(t *testing.T) {
+		const budget = 48 << 20
+		var produced atomic.Int64
+		f, gate := newFixture(t), make(chan struct{})
+		f = f.reopen(&tarn.Options{MemoryLimit: budget, Store: hookedStore{storage.Memory(), func(op, _ string, do func() error) error {
+			if op == "create" {
+				<-gate
+			}
+			return do()
+		}}})
+		var writing sync.WaitGroup
+		writing.Go(func() {
+			f.write(tarn.FromSeq(func(yield func(row) bool) {
+				for produced.Add(8) < budget/2 && yield(row{}) {
+				}
+			}), nil)
+		})
+		if synctest.Wait(); produced.Load() > budget/4 {
+			t.Errorf("%d MiB were taken in before any was written", produced.Load()>>20)
+		}
+		close(gate)
+		writing.Wait()
+	})
 }

@@ -71,7 +71,7 @@ func actionsOf(positions []Txn) []protocol.Txn {
 // returns an error, such as for rows that do not fit the table, none of them was
 // queued, and other callers' rows are unaffected.
 func (w *Writer) Write(ctx context.Context, rows array.RecordReader, positions ...Txn) error {
-	stream, err := columnar.FromReader(rows)
+	stream, err := columnar.FromReader(rows, w.table.dml.Env.Pool)
 	if err == nil {
 		err = w.appender.Add(ctx, stream, actionsOf(positions))
 	}

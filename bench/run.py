@@ -24,6 +24,7 @@ from deltalake import DeltaTable
 ROUNDS = 5
 SMALL_ROWS = 25_000
 TARN = "Tarn"
+TARN_REUSING = "Tarn with ReuseBuffers"
 
 
 @dataclass
@@ -57,7 +58,7 @@ class Bench:
 
     def work(self, job: str, way: str, source: Path, target: Path | None, repeats: int) -> tuple[list[float], int]:
         program: list[str | Path] = [sys.executable, Path(peers.__file__)]
-        if way == TARN:
+        if way.startswith(TARN):
             program = [self.tools / "bin/worker"]
         os.sync()  # so that nobody pays for what the last process left unwritten
         arguments = [f"--source={source}", f"--target={target or ''}", f"--repeats={repeats}", job, way]
@@ -93,7 +94,7 @@ class Bench:
 
 def report(case: Case, results: dict[str, Measurement]) -> None:
     medians = {way: statistics.median(result.seconds) for way, result in results.items()}
-    best_peer = min(case.ways, key=medians.__getitem__)
+    best_peer = min((way for way in case.ways if not way.startswith(TARN)), key=medians.__getitem__)
     print(f"\n### {case.title}\n")
     print("| Engine | Median | Range | Times Tarn's | Peak memory | Files |\n|---|--:|--:|--:|--:|--:|")
     for way, result in results.items():
@@ -117,7 +118,7 @@ def prepare(bench: Bench, scratch: Path) -> list[Case]:
         writer.write_table(small)
     bench.work("load", TARN, lineitem, scratch / "ours", 0)
     bench.work("load", next(iter(peers.LOADS)), lineitem, scratch / "theirs", 0)
-    scans = list(peers.SCANS)
+    scans = [TARN_REUSING, *peers.SCANS]
     return [
         Case("Parquet to table", "load", list(peers.LOADS), lineitem, 1, lineitem),
         Case("Full scan of the table that Tarn wrote", "scan", scans, scratch / "ours", 3, lineitem),

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"runtime/pprof"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -50,7 +51,7 @@ func load() {
 }
 
 func scan() {
-	batches := must(must(must(tarn.Open(ctx, *source, nil)).Latest(ctx)).Scan(ctx, nil))
+	batches := must(must(must(tarn.Open(ctx, *source, nil)).Latest(ctx)).Scan(ctx, &tarn.ScanOptions{ReuseBuffers: strings.Contains(flag.Arg(1), "ReuseBuffers")}))
 	defer batches.Release()
 	var dump *ipc.Writer
 	if *target != "" {

@@ -45,6 +45,8 @@ func (p *printer) chosenFormat() string {
 	return cmp.Or(p.format, formatsByExtension[strings.ToLower(filepath.Ext(p.file))])
 }
 
+func (p *printer) pool() *parallel.Pool { return parallel.NewPool(p.options.Threads) }
+
 func (p *printer) toTerminal() bool { return p.terminal && (p.file == "" || p.file == "-") }
 
 func (p *printer) rowFormat() string {
@@ -75,7 +77,7 @@ func (p *printer) stream(ctx context.Context, rows columnar.Stream) error {
 		return usageError("--format " + format + " is binary; send it to a pipe, or to a file with -o")
 	}
 	return p.to(func(out io.Writer) error {
-		return output.Write(ctx, out, rows, output.Options{Format: format, Zone: p.options.TimeZone, Pool: parallel.NewPool(p.options.Threads)})
+		return output.Write(ctx, out, rows, output.Options{Format: format, Zone: p.options.TimeZone, Pool: p.pool()})
 	})
 }
 

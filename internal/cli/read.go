@@ -76,7 +76,7 @@ column name with spaces in ` + "`backticks`.",
 			return err
 		}
 		defer batches.Release()
-		rows, err := columnar.FromReader(batches)
+		rows, err := columnar.FromReader(batches, p.pool())
 		if err != nil {
 			return err
 		}

@@ -2,7 +2,8 @@
 //
 // Inside Tarn every array has the layout that types.Type.Arrow names, belongs to
 // the garbage collector, and never changes. So arrays are shared freely between
-// goroutines and are never released. Import brings other arrays into that state.
+// goroutines and are never released. FromReader brings other arrays into that
+// state. The one exception is a consumer that recycles a batch: see Lease.
 package columnar
 
 import (

@@ -13,13 +13,15 @@ import (
 // cost of handling one, and small enough to stay in the processor's cache.
 const (
 	BatchRows  = 64 << 10
-	BatchBytes = 4 << 20
+	BatchBytes = 8 << 20
 )
 
 // Batch is some rows, column by column. Their schema is kept elsewhere.
 type Batch struct {
 	Rows    int
 	Columns []arrow.Array
+	// Lease is set only on a batch whose arrays nothing else refers to. No method passes it on.
+	Lease Lease
 }
 
 // Stream is a schema and rows, which can be read once. The rows end at the first error.
@@ -119,7 +121,7 @@ func (b Batch) Size() int64 {
 func (b Batch) Filter(schema *types.Type, flags []bool, want bool) (Batch, error) {
 	runs := RunsWhere(flags, want)
 	if runs.Rows() == b.Rows {
-		return b, nil
+		return Batch{Rows: b.Rows, Columns: b.Columns}, nil
 	}
 	return GatherBatch(schema, []Batch{b}, runs)
 }
@@ -170,7 +172,9 @@ func (s Stream) Limit(n int64) Stream {
 		}
 		left := n
 		for b, err := range s.Batches {
-			b = b.Slice(0, int(min(left, int64(b.Rows))))
+			if left < int64(b.Rows) {
+				b = b.Slice(0, int(left))
+			}
 			if left -= int64(b.Rows); !yield(b, err) || left == 0 {
 				return
 			}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/parallel"
 	. "github.com/tarn/tarn/internal/testkit"
 )
 
@@ -59,7 +60,7 @@ func importJSON(mem memory.Allocator, dt arrow.DataType, values string) (columna
 	defer record.Release()
 	reader := Reader(record)
 	defer reader.Release()
-	rows, err := columnar.FromReader(reader)
+	rows, err := columnar.FromReader(reader, parallel.NewPool(2))
 	if err != nil {
 		return rows, nil, err
 	}
@@ -109,4 +110,17 @@ func TestImportRefusesWhatDeltaCannotHold(t *testing.T) {
 	WantError(t, err, errs.ErrSchema, `column "c"`, "without loss")
 	_, _, err = importJSON(memory.DefaultAllocator, arrow.FixedWidthTypes.Time32s, `[0, 1]`)
 	WantError(t, err, errs.ErrUnsupported, `column "c"`, "time32")
+}
+
+func TestABorrowedBufferIsNeverTooSmall(t *testing.T) {
+	Property(t, 20, func(t *testing.T, r Random) {
+		for range 200 {
+			var b columnar.Batch
+			n := r.IntN(1 << r.IntN(16))
+			if room := cap(columnar.Borrow[int64](&b.Lease, n)); room < n || room > n+n/8+8 {
+				t.Fatalf("asked for %d, and got %d", n, room)
+			}
+			b.Recycle()
+		}
+	})
 }

@@ -184,13 +184,21 @@ func importEach[T any](t *types.Type, a arrow.Array, valid Validity, get func(in
 }
 
 func importText(t *types.Type, n int, valid Validity, get func(int) string) (arrow.Array, error) {
-	b := NewBuilder(t)
+	offsets, total := make([]int32, n+1), 0
 	for i := range n {
 		if valid.At(i) {
-			b.Append(types.TextValue(get(i)))
-		} else {
-			b.AppendNull()
+			total += len(get(i))
+		}
+		offsets[i+1] = int32(total)
+	}
+	if total > MaxOffset {
+		return nil, ErrTooLarge
+	}
+	data := make([]byte, total)
+	for i := range n {
+		if valid.At(i) {
+			copy(data[offsets[i]:], get(i))
 		}
 	}
-	return b.Finish()
+	return FromText(t, Text{Offsets: offsets, Data: data}, valid), nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/parallel"
 	"github.com/tarn/tarn/internal/types"
 )
 
@@ -19,6 +20,7 @@ var errStopped = errors.New("the consumer stopped")
 // reader presents a Stream as an Arrow RecordReader.
 type reader struct {
 	stream  Stream
+	pulled  Stream // the same rows, as Next sees them
 	schema  *arrow.Schema
 	next    func() (Batch, error, bool)
 	stop    func()
@@ -30,8 +32,16 @@ type reader struct {
 
 // NewReader returns a RecordReader whose last Release stops the stream.
 func NewReader(stream Stream) array.RecordReader {
-	r := &reader{stream: stream, schema: stream.Schema.ArrowSchema()}
+	r := &reader{stream: stream, pulled: stream, schema: stream.Schema.ArrowSchema()}
 	r.holders.Store(1)
+	return r
+}
+
+// NewRecyclingReader is NewReader with each batch recycled by the next call to
+// Next. FromReader bypasses that, since its consumers hold several batches.
+func NewRecyclingReader(stream Stream) array.RecordReader {
+	r := NewReader(stream).(*reader)
+	r.pulled = stream.Recycling()
 	return r
 }
 
@@ -54,7 +64,7 @@ func (r *reader) Release() {
 
 func (r *reader) Next() bool {
 	if r.next == nil && !r.spent {
-		r.next, r.stop = iter.Pull2(r.stream.Batches)
+		r.next, r.stop = iter.Pull2(r.pulled.Batches)
 	}
 	r.current = nil
 	for r.next != nil && r.err == nil {
@@ -89,7 +99,7 @@ func (b Batch) Record(schema *arrow.Schema) arrow.RecordBatch {
 }
 
 // FromReader returns a reader's rows as a stream. It does not release the reader.
-func FromReader(source array.RecordReader) (Stream, error) {
+func FromReader(source array.RecordReader, pool *parallel.Pool) (Stream, error) {
 	if source == nil {
 		return Stream{}, errs.New(errs.ErrInvalid, "the rows are nil")
 	}
@@ -106,7 +116,7 @@ func FromReader(source array.RecordReader) (Stream, error) {
 	schema = schema.AsNullable() // Arrow does not enforce its flags, so they promise nothing
 	return Produce(schema, func(emit func(Batch) error) error {
 		for source.Next() {
-			if err := ImportRecord(schema, source.RecordBatch(), emit); err != nil {
+			if err := ImportRecord(schema, source.RecordBatch(), pool, emit); err != nil {
 				return err
 			}
 		}
@@ -118,7 +128,7 @@ func FromReader(source array.RecordReader) (Stream, error) {
 }
 
 // ImportRecord copies a record batch of any size into batches of a usual one.
-func ImportRecord(schema *types.Type, record arrow.RecordBatch, emit func(Batch) error) error {
+func ImportRecord(schema *types.Type, record arrow.RecordBatch, pool *parallel.Pool, emit func(Batch) error) error {
 	if err := checkRecord(schema, record); err != nil {
 		return err
 	}
@@ -127,16 +137,18 @@ func ImportRecord(schema *types.Type, record arrow.RecordBatch, emit func(Batch)
 	for from, step := 0, 1024; from < total; {
 		to := min(total, from+step)
 		b := Batch{Rows: to - from, Columns: make([]arrow.Array, len(schema.Fields))}
-		for i, f := range schema.Fields {
-			var err error
-			if b.Columns[i], err = importRows(f.Type, record.Column(i), from, to); err != nil {
-				return fmt.Errorf("column %q: %w", f.Name, err)
+		err := pool.Each(len(b.Columns), func(i int) (err error) {
+			if b.Columns[i], err = importRows(schema.Fields[i].Type, record.Column(i), from, to); err != nil {
+				return fmt.Errorf("column %q: %w", schema.Fields[i].Name, err)
 			}
+			return nil
+		})
+		if err == nil {
+			from, step, err = to, RowsPerBatch(b.Size(), int64(b.Rows)), emit(b)
 		}
-		if err := emit(b); err != nil {
+		if err != nil {
 			return err
 		}
-		from, step = to, RowsPerBatch(b.Size(), int64(b.Rows))
 	}
 	return nil
 }

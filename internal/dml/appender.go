@@ -191,7 +191,10 @@ func (a *Appender) Add(ctx context.Context, rows columnar.Stream, positions []pr
 	if err != nil {
 		return err
 	}
-	batches, err := rows.Map(rows.Schema, func(b columnar.Batch) (columnar.Batch, error) { return b, a.check(b) }).Collect()
+	batches, err := rows.Map(rows.Schema, func(b columnar.Batch) (columnar.Batch, error) {
+		b.Lease = nil // a commit that is tried again needs its rows again
+		return b, a.check(b)
+	}).Collect()
 	for err = cmp.Or(err, ctx.Err()); err == nil; {
 		a.mu.Lock()
 		l := a.filling

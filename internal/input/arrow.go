@@ -17,13 +17,14 @@ import (
 
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/parallel"
 	"github.com/tarn/tarn/internal/types"
 )
 
 const arrowFileMagic = "ARROW1"
 
 // arrowReader reads both of Arrow's IPC formats.
-type arrowReader struct{}
+type arrowReader struct{ pool *parallel.Pool }
 
 // recordSource is an open file or stream. Read returns io.EOF at its end.
 type recordSource interface {
@@ -166,7 +167,7 @@ func (r arrowReader) read(ctx context.Context, src source, schema *types.Type) c
 				if err = cmp.Or(err, ctx.Err()); err != nil || record == nil {
 					return err
 				}
-				if err := columnar.ImportRecord(schema, record, emit); err != nil {
+				if err := columnar.ImportRecord(schema, record, r.pool, emit); err != nil {
 					return err
 				}
 			}

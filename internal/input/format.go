@@ -58,14 +58,14 @@ func detectFormat(src source, given string) (format string, err error) {
 
 func readerFor(src source, o Options, known *types.Type, pool *parallel.Pool) (reader, error) {
 	if src.isTable {
-		return &tableReader{options: o}, nil
+		return &tableReader{options: o, pool: pool}, nil
 	}
 	format, err := detectFormat(src, o.Format)
 	switch format {
 	case "parquet":
 		return parquetReader{pool: pool, memory: o.Memory}, err
 	case "arrow":
-		return arrowReader{}, err
+		return arrowReader{pool}, err
 	case "json", "jsonl":
 		return jsonReader{o}, err
 	case "tsv":

@@ -45,6 +45,7 @@ func (r parquetReader) read(ctx context.Context, src source, schema *types.Type)
 // tableReader reads the version of a Delta table that it inspected.
 type tableReader struct {
 	options  Options
+	pool     *parallel.Pool
 	snapshot *tarn.Snapshot
 }
 
@@ -66,7 +67,7 @@ func (r *tableReader) read(ctx context.Context, _ source, schema *types.Type) co
 			return err
 		}
 		defer batches.Release()
-		rows, err := columnar.FromReader(batches)
+		rows, err := columnar.FromReader(batches, r.pool)
 		if err != nil {
 			return err
 		}

@@ -26,19 +26,19 @@ type Options struct {
 	Pool *parallel.Pool
 }
 
-// Write prints a stream. If that fails midway, the binary formats are left without their ending.
+// Write prints a stream, and recycles its batches. If that fails midway, the binary formats are left without their ending.
 func Write(ctx context.Context, out io.Writer, rows columnar.Stream, o Options) error {
 	buffered := bufio.NewWriterSize(out, 64<<10)
 	var err error
 	switch o.Format {
 	case "table":
-		err = writeTable(buffered, rows, o.Zone)
+		err = writeTable(buffered, rows.Recycling(), o.Zone)
 	case "csv":
 		err = writeLines(ctx, buffered, rows, o, appendCSVHeader(nil, rows.Schema), appendCSVRow)
 	case "json":
 		err = writeLines(ctx, buffered, rows, o, nil, appendJSON)
 	case "arrow":
-		err = writeArrow(buffered, rows)
+		err = writeArrow(buffered, rows.Recycling())
 	case "parquet":
 		err = writeParquet(buffered, rows, o.Pool)
 	default:
@@ -64,6 +64,7 @@ func writeLines(ctx context.Context, out io.Writer, rows columnar.Stream, o Opti
 				for row := range b.Rows {
 					text = append(appendRow(text, view, row, o.Zone), '\n')
 				}
+				b.Recycle()
 				return emit(text)
 			}
 			if !yield(task, err) {

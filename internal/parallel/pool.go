@@ -42,18 +42,23 @@ func (p *Pool) Each(n int, work func(i int) error) error {
 		helpers  sync.WaitGroup
 		failures = make([]error, n)
 	)
+	started := make(chan struct{}) // closed once nothing is left to start
+	noneLeft := sync.OnceFunc(func() { close(started) })
 	drain := func() {
-		for next.Load() < int64(n) {
-			// The slot comes before the index, so that no item sits with a
-			// goroutine that is still waiting while another could run it.
-			p.slots <- struct{}{}
-			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-				if failures[i] = guarded(work, i); failures[i] != nil {
-					next.Store(int64(n))
-				}
-			}
-			<-p.slots
+		// The slot comes before the index, so that no item sits with a
+		// goroutine that is still waiting while another could run it.
+		select {
+		case p.slots <- struct{}{}:
+		case <-started:
+			return
 		}
+		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+			if failures[i] = guarded(work, i); failures[i] != nil {
+				next.Store(int64(n))
+			}
+		}
+		noneLeft()
+		<-p.slots
 	}
 	for range min(n, p.Size()) - 1 {
 		helpers.Go(drain)

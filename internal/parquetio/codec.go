@@ -10,12 +10,12 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/snappy"
 )
 
 var codecsByName = map[string]format.CompressionCodec{
@@ -39,7 +39,7 @@ func sized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 func compress(codec format.CompressionCodec, scratch, page []byte) ([]byte, error) {
 	switch codec {
 	case format.Snappy:
-		return s2.EncodeSnappy(sized(scratch, s2.MaxEncodedLen(len(page))), page), nil
+		return snappy.Append(scratch[:0], page), nil
 	case format.Zstd:
 		encoder, err := zstdEncoder()
 		if err != nil {
@@ -91,10 +91,7 @@ func decompress(codec format.CompressionCodec, dst, src []byte) error {
 		err = sameLength(len(src), dst, nil)
 		copy(dst, src)
 	case codec == format.Snappy:
-		n, lengthErr := s2.DecodedLen(src)
-		if err = sameLength(n, dst, lengthErr); err == nil {
-			_, err = s2.Decode(dst, src)
-		}
+		err = snappy.Decode(dst, src)
 	case codec == format.Zstd:
 		err = decompressZstd(dst, src)
 	case codec == format.Gzip:

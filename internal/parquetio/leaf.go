@@ -22,8 +22,9 @@ type levels struct {
 type leafReader struct {
 	leaf   *node
 	pages  pageReader
-	values sink // nil if only the levels are wanted
-	levels      // of the rows last read
+	values sink           // nil if only the levels are wanted
+	levels                // of the rows last read
+	lease  columnar.Lease // of their values
 
 	chunkLeft, pageLeft int64 // entries
 	defs, reps, indices hybridDecoder
@@ -138,7 +139,8 @@ func (r *leafReader) affordableRows(rows int, entriesPerRow int64) (int, error) 
 func (r *leafReader) read(rows int) error {
 	r.levels = levels{def: r.def[:0], rep: r.rep[:0]}
 	if r.values != nil {
-		r.values.start(rows)
+		r.lease = r.lease[:0]
+		r.values.start(rows, &r.lease)
 	}
 	if r.leaf.rep > 0 {
 		return r.readRepeated(rows)
@@ -215,8 +217,8 @@ func (r *leafReader) takeValues(n int) (err error) {
 		r.plain, err = r.values.appendPlain(r.plain, n)
 		return err
 	}
-	for ; n > 0 && err == nil; n -= len(r.pages.indices) {
-		block := r.pages.indices[:min(n, len(r.pages.indices))]
+	for ; n > 0 && err == nil; n -= indexBlock {
+		block := r.pages.indices[:min(n, indexBlock)]
 		if err = r.indices.read(block); err == nil {
 			err = r.values.appendIndexed(block)
 		}

@@ -9,12 +9,15 @@ import (
 )
 
 // readAhead is how much of a chunk is fetched beyond what the next page needs.
-const readAhead = 64 << 10
+const readAhead = 16 << 10
+
+// indexBlock is how many dictionary indices are decoded at a time, to stay in the nearest cache.
+const indexBlock = 1024
 
 // pageBuffers are recycled between chunks. No array ever points into them.
 type pageBuffers struct {
 	raw, page []byte
-	indices   [2048]int32
+	indices   [indexBlock]int32
 }
 
 var pageBufferPool = sync.Pool{New: func() any { return new(pageBuffers) }}

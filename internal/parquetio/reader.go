@@ -46,7 +46,7 @@ func (f *File) Read(ctx context.Context, pool *parallel.Pool, schema *types.Type
 }
 
 // BatchesAhead is how far the decoding of a row group may run ahead of its consumer.
-const BatchesAhead = 2
+const BatchesAhead = 1
 
 // GroupsAtOnce returns how many row groups may be decoded side by side within a memory budget.
 func GroupsAtOnce(pool *parallel.Pool, memory int64) int {
@@ -189,14 +189,15 @@ func (r *groupReader) next(pool *parallel.Pool, rows int) (_ columnar.Batch, err
 	if err := r.eachLeaf(pool, func(leaf *leafReader) error { return leaf.read(rows) }); err != nil {
 		return batch, err
 	}
-	return batch, pool.Do(func() (err error) {
-		for i, column := range r.columns {
-			if batch.Columns[i], err = column.build(rows); err != nil {
-				return fmt.Errorf("column %q: %w", column.node.name, err)
-			}
+	for _, leaf := range r.leaves {
+		batch.Lease = append(batch.Lease, leaf.lease...)
+	}
+	for i, column := range r.columns {
+		if batch.Columns[i], err = column.build(rows); err != nil {
+			return batch, fmt.Errorf("column %q: %w", column.node.name, err)
 		}
-		return nil
-	})
+	}
+	return batch, nil
 }
 
 func (r *groupReader) checkExhausted() error {

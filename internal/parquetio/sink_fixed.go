@@ -12,7 +12,7 @@ import (
 // sink gathers a leaf's non-null values, already in their Arrow form.
 type sink interface {
 	// start begins an array of about this many slots.
-	start(slots int)
+	start(slots int, lease *columnar.Lease)
 	setDictionary(plain []byte, count int) error
 	// appendPlain takes n values from the front of a page and returns the rest.
 	appendPlain(page []byte, n int) ([]byte, error)
@@ -34,7 +34,9 @@ type fixedSink[T any] struct {
 	dictionary, out []T
 }
 
-func (s *fixedSink[T]) start(slots int) { s.out = make([]T, 0, slots) }
+func (s *fixedSink[T]) start(slots int, lease *columnar.Lease) {
+	s.out = columnar.Borrow[T](lease, slots)
+}
 
 func (s *fixedSink[T]) bytesPerValue() int { return len(columnar.Reinterpret[byte](make([]T, 1))) }
 
@@ -54,12 +56,8 @@ func (s *fixedSink[T]) appendPlain(page []byte, n int) ([]byte, error) {
 }
 
 func (s *fixedSink[T]) appendIndexed(indices []int32) error {
-	dst, dictionary := s.grow(len(indices))[:len(indices)], s.dictionary
-	for i, index := range indices {
-		if uint(index) >= uint(len(dictionary)) {
-			return errBadIndex
-		}
-		dst[i] = dictionary[index]
+	if !lookUp(s.grow(len(indices)), s.dictionary, indices) {
+		return errBadIndex
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package parquetio
 import (
 	"encoding/binary"
 	"slices"
+	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -10,12 +11,8 @@ import (
 	"github.com/tarn/tarn/internal/types"
 )
 
-// Most strings are short. Copying a fixed block and then stepping by the true
-// length beats a copy of that length, which branches on it unpredictably.
-const (
-	shortWord = 32
-	shortText = 64
-)
+// shortText is the block that is copied whole for any value that fits it, as a wordTable does.
+const shortText = 64
 
 type textSink struct {
 	typ     *types.Type
@@ -26,14 +23,17 @@ type textSink struct {
 	perValue int
 
 	dictionary columnar.Text
-	// words holds the dictionary again if all its values are short. The last byte is the length.
-	words   [][shortWord]byte
-	longest int
+	words      wordTable // the dictionary again, if its values are short
+	longest    int
 }
 
-func (s *textSink) start(slots int) {
-	s.offsets = make([]int32, 1, slots+1)
-	s.data = make([]byte, 0, min(slots*s.perValue/16*33/32, 4*columnar.BatchBytes)+shortText)
+func (s *textSink) start(slots int, lease *columnar.Lease) {
+	s.offsets = append(columnar.Borrow[int32](lease, slots+1), 0)
+	room := min(slots*s.perValue/16*33/32, 4*columnar.BatchBytes) + shortText
+	if s.words != nil { // the last block of indices needs room for whole slots
+		room += min(slots, indexBlock) * s.words.slotSize()
+	}
+	s.data = columnar.Borrow[byte](lease, room)
 }
 
 func (s *textSink) bytesPerValue() int { return 4 + s.perValue/16 }
@@ -43,17 +43,12 @@ func (s *textSink) setDictionary(plain []byte, count int) error {
 	if _, err := words.appendPlain(plain, count); err != nil {
 		return err
 	}
-	s.dictionary, s.words, s.longest = columnar.Text{Offsets: words.offsets, Data: words.data}, nil, 0
+	s.dictionary, s.longest = columnar.Text{Offsets: words.offsets, Data: words.data}, 0
 	s.perValue = 16 * len(words.data) / max(1, count)
 	for i := range count {
 		s.longest = max(s.longest, len(s.dictionary.At(i)))
 	}
-	if s.longest < shortWord {
-		s.words = make([][shortWord]byte, count)
-		for i := range s.words {
-			s.words[i][shortWord-1] = byte(copy(s.words[i][:], s.dictionary.At(i)))
-		}
-	}
+	s.words = newWordTable(s.dictionary, s.longest)
 	return nil
 }
 
@@ -87,15 +82,10 @@ func (s *textSink) appendPlain(page []byte, n int) ([]byte, error) {
 		}
 		return page[n*s.width:], s.keep(append(s.data, page[:n*s.width]...), used+n*s.width)
 	}
-	for i := range ends {
-		if len(page)-at >= 4+shortText && len(data)-used >= shortText {
-			from := (*[4 + shortText]byte)(page[at:])
-			if size := int(binary.LittleEndian.Uint32(from[:])); size <= shortText {
-				copyBlock((*[shortText]byte)(data[used:]), (*[shortText]byte)(from[4:]))
-				at, used = at+4+size, used+size
-				ends[i] = int32(used)
-				continue
-			}
+	for len(ends) > 0 {
+		var done int
+		if done, at, used = copyShortValues(data, page, ends, at, used); done == len(ends) {
+			break
 		}
 		value, _, err := cutSized(page[at:])
 		if err != nil {
@@ -103,9 +93,29 @@ func (s *textSink) appendPlain(page []byte, n int) ([]byte, error) {
 		}
 		data = roomFor(data, used, len(value))
 		at, used = at+4+len(value), used+copy(data[used:], value)
-		ends[i] = int32(used)
+		ends[done] = int32(used)
+		ends = ends[done+1:]
 	}
 	return page[at:], s.keep(data, used)
+}
+
+// copyShortValues takes PLAIN values from page[at:] to data[used:], up to a long one or the last block of either.
+func copyShortValues(data, page []byte, ends []int32, at, used int) (done, nextAt, nextUsed int) {
+	from, to := unsafe.Pointer(unsafe.SliceData(page)), unsafe.Pointer(unsafe.SliceData(data))
+	lastAt, lastUsed := len(page)-4-shortText, len(data)-shortText
+	for i := range ends {
+		if at > lastAt || used > lastUsed {
+			return i, at, used
+		}
+		size := int(binary.LittleEndian.Uint32((*[4]byte)(unsafe.Add(from, at))[:]))
+		if size > shortText {
+			return i, at, used
+		}
+		copyBlock((*[shortText]byte)(unsafe.Add(to, used)), (*[shortText]byte)(unsafe.Add(from, at+4)))
+		at, used = at+4+size, used+size
+		ends[i] = int32(used)
+	}
+	return len(ends), at, used
 }
 
 // copyBlock moves sixteen bytes at a time, which the compiler does inline.
@@ -118,19 +128,10 @@ func copyBlock(dst, src *[shortText]byte) {
 
 func (s *textSink) appendIndexed(indices []int32) error {
 	ends, data, used := s.newEnds(len(indices))[:len(indices)], s.data[:cap(s.data)], len(s.data)
-	if words := s.words; words != nil {
-		for i, index := range indices {
-			if uint(index) >= uint(len(words)) {
-				return errBadIndex
-			}
-			if len(data)-used < shortWord {
-				data = roomFor(data, used, shortWord)
-			}
-			word, dst := &words[index], (*[shortWord]byte)(data[used:])
-			*(*[16]byte)(dst[0:]) = *(*[16]byte)(word[0:])
-			*(*[16]byte)(dst[16:]) = *(*[16]byte)(word[16:])
-			used += int(word[shortWord-1])
-			ends[i] = int32(used)
+	if s.words != nil {
+		data = roomFor(data, used, len(indices)*s.words.slotSize())
+		if used = s.words.expand(data, used, ends, indices); used < 0 {
+			return errBadIndex
 		}
 		return s.keep(data, used)
 	}

@@ -100,10 +100,11 @@ func (m *chunkMeta) shift(by int64) {
 func (w *Writer) WriteAll(pool *parallel.Pool, rows columnar.Stream) error {
 	var group Accumulator
 	flush := func() error {
-		if group.Rows == 0 {
+		batches, _ := group.Take()
+		if len(batches) == 0 {
 			return nil
 		}
-		encoded, err := w.layout.Encode(pool, group.Take())
+		encoded, err := w.layout.Encode(pool, batches)
 		if err != nil {
 			return err
 		}
@@ -123,25 +124,25 @@ func (w *Writer) WriteAll(pool *parallel.Pool, rows columnar.Stream) error {
 
 // Accumulator gathers the batches of one row group.
 type Accumulator struct {
-	Rows, Bytes int64
+	rows, bytes int64
 	batches     []columnar.Batch
 }
 
 // Add keeps a batch.
 func (a *Accumulator) Add(b columnar.Batch) {
 	if b.Rows > 0 {
-		a.Rows, a.Bytes, a.batches = a.Rows+int64(b.Rows), a.Bytes+b.Footprint(), append(a.batches, b)
+		a.rows, a.bytes, a.batches = a.rows+int64(b.Rows), a.bytes+b.Footprint(), append(a.batches, b)
 	}
 }
 
 // Full reports whether the batches make a row group.
-func (a *Accumulator) Full(bytes int64) bool { return a.Bytes >= bytes || a.Rows >= GroupRows }
+func (a *Accumulator) Full(bytes int64) bool { return a.bytes >= bytes || a.rows >= GroupRows }
 
-// Take returns the batches and starts again.
-func (a *Accumulator) Take() []columnar.Batch {
-	batches := a.batches
+// Take returns the batches and their size, and starts again.
+func (a *Accumulator) Take() ([]columnar.Batch, int64) {
+	taken := *a
 	*a = Accumulator{}
-	return batches
+	return taken.batches, taken.bytes
 }
 
 // Close writes the footer.

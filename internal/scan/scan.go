@@ -129,7 +129,7 @@ func (s Scanner) readGroup(ctx context.Context, f *openFile, group int, columns 
 	repeated := make([]arrow.Array, len(constant))
 	return f.parquet.ReadGroup(ctx, s.Env.Pool, group, s.Table.Schema.Select(stored), func(b columnar.Batch) error {
 		piece.FirstRow += int64(piece.Rows)
-		piece.Batch = columnar.Batch{Rows: b.Rows, Columns: make([]arrow.Array, len(s.Table.Schema.Fields))}
+		piece.Batch = columnar.Batch{Rows: b.Rows, Columns: make([]arrow.Array, len(s.Table.Schema.Fields)), Lease: b.Lease}
 		for i, c := range stored {
 			piece.Columns[c] = b.Columns[i]
 		}
@@ -158,14 +158,18 @@ func (s Scanner) Rows(ctx context.Context, files []*protocol.Add, columns []int,
 		slices.Sort(request.Columns)
 		request.Columns = slices.Compact(request.Columns)
 	}
-	return columnar.Stream{Schema: schema, Batches: Each(ctx, s, request, func(p Piece) (columnar.Batch, error) {
-		if filter == nil {
-			return p.Select(columns), nil
+	return columnar.Stream{Schema: schema, Batches: Each(ctx, s, request, func(p Piece) (rows columnar.Batch, err error) {
+		if rows = p.Select(columns); filter != nil {
+			var matches []bool
+			if matches, err = filter.Matches(p.Batch); err == nil {
+				rows, err = rows.Filter(schema, matches, true)
+			}
 		}
-		matches, err := filter.Matches(p.Batch)
-		if err != nil {
-			return columnar.Batch{}, err
+		if rows.Rows == p.Rows {
+			rows.Lease = p.Lease
+		} else if err == nil {
+			p.Recycle() // the rows that match are a copy
 		}
-		return p.Select(columns).Filter(schema, matches, true)
+		return rows, err
 	})}
 }

@@ -29,7 +29,7 @@ func Convert(rows columnar.Stream, target *types.Type, zone *time.Location) (col
 		return columnar.Stream{}, err
 	}
 	return rows.Map(target, func(b columnar.Batch) (_ columnar.Batch, err error) {
-		out := columnar.Batch{Rows: b.Rows, Columns: make([]arrow.Array, len(parts))}
+		out := columnar.Batch{Rows: b.Rows, Columns: make([]arrow.Array, len(parts)), Lease: b.Lease}
 		for i, part := range parts {
 			if part.Source < 0 {
 				out.Columns[i] = columnar.Nulls(target.Fields[i].Type, b.Rows)

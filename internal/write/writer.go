@@ -54,13 +54,13 @@ func New(ctx context.Context, e *env.Env, table *protocol.Definition) (*Writer, 
 		return nil, err
 	}
 	w := &Writer{env: e, table: table, layout: layout, router: newRouter(table)}
-	w.groupBytes = min(parquetio.GroupBytes, e.Memory/16, max(table.TargetFileSize(), columnar.BatchBytes/4))
-	w.flightSize = min(e.Memory/8, int64(e.Pool.Size()+1)*parquetio.GroupBytes)
+	w.groupBytes = min(parquetio.GroupBytes, e.Memory/24, max(table.TargetFileSize()/4, 256<<10))
+	w.flightSize = min(e.Memory/12, int64(e.Pool.Size()+1)*parquetio.GroupBytes)
 	w.inFlight = semaphore.NewWeighted(w.flightSize)
 	ctx, w.cancel = context.WithCancel(ctx)
 	w.jobs, w.ctx = errgroup.WithContext(ctx)
 	if len(table.PartitionColumns) > 0 {
-		w.buffer = spill.NewPartitioner(table.Schema.Select(table.DataColumns), e.Pool, e.Memory/6, e.TempDir)
+		w.buffer = spill.NewPartitioner(table.Schema.Select(table.DataColumns), e.Pool, e.Memory/8, e.TempDir)
 	}
 	return w, nil
 }
@@ -80,7 +80,7 @@ func NewChecker(table *protocol.Definition) (func(columnar.Batch) error, error) 
 	}, err
 }
 
-// Write takes rows in the table's schema.
+// Write takes rows in the table's schema, and may recycle them.
 func (w *Writer) Write(b columnar.Batch) error {
 	if w.ctx.Err() != nil {
 		return w.failure()
@@ -131,7 +131,7 @@ func (w *Writer) addAll(p *partition, rows columnar.Stream, last bool) error {
 
 // flush sends the gathered rows off as a row group. If it is the partition's last, its file is finished.
 func (w *Writer) flush(p *partition, last bool) error {
-	bytes, batches := w.group.Bytes, w.group.Take()
+	batches, bytes := w.group.Take()
 	if len(batches) == 0 && !last {
 		return nil
 	}
@@ -139,7 +139,11 @@ func (w *Writer) flush(p *partition, last bool) error {
 		if len(batches) == 0 {
 			return nil, nil
 		}
-		return w.layout.Encode(w.env.Pool, batches)
+		group, err := w.layout.Encode(w.env.Pool, batches)
+		for _, b := range batches {
+			b.Recycle()
+		}
+		return group, err
 	})
 }
 

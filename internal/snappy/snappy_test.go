@@ -1,0 +1,92 @@
+//go:build unix
+
+package snappy_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"os"
+	"syscall"
+	"testing"
+
+	"github.com/klauspost/compress/s2"
+	reference "github.com/klauspost/compress/snappy"
+
+	"github.com/tarn/tarn/internal/snappy"
+	. "github.com/tarn/tarn/internal/testkit"
+)
+
+// fenced returns a buffer that touches unmapped memory at its start or its end, so that a stray access crashes.
+func fenced(t testing.TB, size int, atStart bool) []byte {
+	page := os.Getpagesize()
+	inner := (size/page + 1) * page
+	all := Must(syscall.Mmap(-1, 0, inner+2*page, syscall.PROT_NONE, syscall.MAP_ANON|syscall.MAP_PRIVATE))
+	t.Cleanup(func() { Check(syscall.Munmap(all)) })
+	usable := all[page : page+inner : page+inner]
+	Check(syscall.Mprotect(usable, syscall.PROT_READ|syscall.PROT_WRITE))
+	if atStart {
+		return usable[:size:size]
+	}
+	return usable[inner-size:]
+}
+
+// agree checks a block, valid or not, against the reference decoder.
+func agree(t testing.TB, block []byte) {
+	size, err := reference.DecodedLen(block)
+	if err != nil || size > 1<<20 {
+		return
+	}
+	want, wantErr := reference.DecodeStrict(nil, block)
+	for _, atStart := range []bool{true, false} {
+		src, got := fenced(t, len(block), atStart), fenced(t, size, atStart)
+		copy(src, block)
+		if err := snappy.Decode(got, src); (err != nil) != (wantErr != nil) || err == nil && !bytes.Equal(got, want) {
+			t.Fatalf("the result differs: got the error %v, want %v", err, wantErr)
+		}
+	}
+}
+
+// repetitive returns noise and repeats of every length and distance.
+func repetitive(r Random, size int) (data []byte) {
+	for len(data) < size {
+		for range 1 + r.IntN(Pick(r, 4, 70, 300)) {
+			data = append(data, byte(r.Uint32()))
+		}
+		distance := 1 + r.IntN(min(len(data), Pick(r, 3, 9, 40, 3000, 100_000)))
+		for range r.IntN(Pick(r, 12, 70, 300)) {
+			data = append(data, data[len(data)-distance])
+		}
+	}
+	return data[:size]
+}
+
+func TestBlocksMatchTheReferenceBothWays(t *testing.T) {
+	Property(t, 150, func(t *testing.T, r Random) {
+		data := repetitive(r, r.IntN(Pick(r, 3, 200, 5000, 200_000)))
+		ours := snappy.Append([]byte("before"), data)[len("before"):]
+		Equal(t, bytes.Equal(Must(reference.DecodeStrict(nil, ours)), data), true)
+		for _, block := range [][]byte{ours, reference.Encode(nil, data), s2.EncodeSnappyBest(nil, data)} {
+			agree(t, block)
+			agree(t, block[:r.IntN(len(block))])
+			for range 5 {
+				damaged := bytes.Clone(block)
+				damaged[r.IntN(len(block))] = Pick(r, 0, 1, 2, byte(r.Uint32()))
+				agree(t, damaged)
+			}
+		}
+	})
+}
+
+func TestTheLengthMustBeTheExpectedOne(t *testing.T) {
+	WantError(t, snappy.Decode(make([]byte, 2), snappy.Append(nil, []byte("abc"))), snappy.ErrCorrupt)
+}
+
+func FuzzDecode(f *testing.F) {
+	f.Add(snappy.Append(nil, binary.AppendUvarint(bytes.Repeat([]byte("the quick brown fox, aaaaaaaa. "), 9), 1)))
+	var noisy []byte
+	for i := range 300 {
+		noisy = binary.LittleEndian.AppendUint64(noisy, uint64(i*i*i%70_001))
+	}
+	f.Add(snappy.Append(nil, noisy))
+	f.Fuzz(func(t *testing.T, block []byte) { agree(t, block) })
+}
