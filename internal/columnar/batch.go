@@ -21,7 +21,7 @@ type Batch struct {
 	Rows    int
 	Columns []arrow.Array
 	// Lease is set only on a batch whose arrays nothing else refers to. No method passes it on.
-	Lease Lease
+	Lease
 }
 
 // Stream is a schema and rows, which can be read once. The rows end at the first error.

@@ -86,7 +86,7 @@ func TestImportConvertsWithoutLossAndKeepsNoneOfTheCallersMemory(t *testing.T) {
 		{&arrow.Decimal32Type{Precision: 5, Scale: 2}, `["0", "-1.50"]`, "DECIMAL(5,2)", "-150e-2"},
 		{&arrow.Decimal256Type{Precision: 30, Scale: 1}, `["0", "-1.5"]`, "DECIMAL(30,1)", "-15e-1"},
 		{arrow.BinaryTypes.LargeString, `["x", "a", null, ""]`, "STRING", `"a" null ""`},
-		{arrow.BinaryTypes.StringView, `["x", "longer-than-twelve-bytes"]`, "STRING", `"longer-than-twelve-bytes"`},
+		{arrow.BinaryTypes.StringView, `["x", "longer-than-twelve-bytes", "twelve-bytes", null, ""]`, "STRING", `"longer-than-twelve-bytes" "twelve-bytes" null ""`},
 		{&arrow.FixedSizeBinaryType{ByteWidth: 1}, `["eA==", "YQ=="]`, "BINARY", `"a"`},
 		{&arrow.DictionaryType{IndexType: p.Int8, ValueType: arrow.BinaryTypes.String}, `["x", "a", null, "b", "a"]`, "STRING", `"a" null "b" "a"`},
 		{arrow.LargeListOf(p.Uint8), `[[9], [1, null], null, []]`, "ARRAY<SMALLINT>", "[1 null] null []"},

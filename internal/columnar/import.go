@@ -1,6 +1,7 @@
 package columnar
 
 import (
+	"encoding/binary"
 	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -13,7 +14,7 @@ import (
 )
 
 // importRows copies rows of an array of any layout and owner. t is what types.FromArrow gives for it.
-func importRows(t *types.Type, a arrow.Array, from, to int) (_ arrow.Array, err error) {
+func (l *Lease) importRows(t *types.Type, a arrow.Array, from, to int) (_ arrow.Array, err error) {
 	if from == to || t.Kind == types.Void {
 		return Nulls(t, to-from), nil
 	}
@@ -26,34 +27,51 @@ func importRows(t *types.Type, a arrow.Array, from, to int) (_ arrow.Array, err 
 	defer slice.Release()
 	switch a := slice.(type) {
 	case array.ExtensionArray:
-		return importRows(t, a.Storage(), 0, a.Len())
+		return l.importRows(t, a.Storage(), 0, a.Len())
 	case *array.Dictionary:
-		return importDictionary(t, a)
+		return l.importDictionary(t, a)
 	case *array.Struct:
 		children := make([]arrow.Array, len(t.Fields))
 		for i, f := range t.Fields {
-			if children[i], err = importRows(f.Type, a.Field(i), 0, a.Len()); err != nil {
+			if children[i], err = l.importRows(f.Type, a.Field(i), 0, a.Len()); err != nil {
 				return nil, err
 			}
 		}
 		return FromChildren(t, a.Len(), nil, children, ValidityOf(a)), nil
 	case array.ListLike:
-		return importList(t, a)
+		return l.importList(t, a)
 	}
-	if same := arrow.TypeEqual(slice.DataType(), t.Arrow()); same && t.Kind != types.Decimal {
-		return Gather(t, []arrow.Array{slice}, Runs{{Count: int32(slice.Len())}})
+	if arrow.TypeEqual(slice.DataType(), t.Arrow()) && (t.Kind != types.Decimal || allFit(Decimals(slice), t.Precision)) {
+		return l.importSame(t, slice)
 	}
-	return importValues(t, slice)
+	return l.importValues(t, slice)
 }
 
-func importDictionary(t *types.Type, a *array.Dictionary) (arrow.Array, error) {
+// importSame copies an array that has the right layout already.
+func (l *Lease) importSame(t *types.Type, a arrow.Array) (arrow.Array, error) {
+	switch valid := ValidityOf(a); {
+	case t.Kind == types.Boolean:
+		return FromBools(Bools(a), valid), nil
+	case !t.Kind.IsText():
+		return assemble(t.Arrow(), a.Len(), valid, nil, Clone(l, bytesOfValues(t, a))), nil
+	default:
+		text := TextOf(a)
+		offsets, first := Clone(l, text.Offsets), text.Offsets[0]
+		for i := range offsets {
+			offsets[i] -= first
+		}
+		return FromText(t, Text{Offsets: offsets, Data: Clone(l, text.Data[first:text.Offsets[a.Len()]])}, valid), nil
+	}
+}
+
+func (l *Lease) importDictionary(t *types.Type, a *array.Dictionary) (arrow.Array, error) {
 	lowest, highest := a.Dictionary().Len(), 0
 	for i := range a.Len() {
 		if a.IsValid(i) {
 			lowest, highest = min(lowest, a.GetValueIndex(i)), max(highest, a.GetValueIndex(i)+1)
 		}
 	}
-	words, err := importRows(t, a.Dictionary(), min(lowest, highest), highest)
+	words, err := l.importRows(t, a.Dictionary(), min(lowest, highest), highest)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +86,7 @@ func importDictionary(t *types.Type, a *array.Dictionary) (arrow.Array, error) {
 	return Gather(t, []arrow.Array{words, Nulls(t, 1)}, runs)
 }
 
-func importList(t *types.Type, a array.ListLike) (arrow.Array, error) {
+func (l *Lease) importList(t *types.Type, a array.ListLike) (arrow.Array, error) {
 	lowest, highest := int64(math.MaxInt64), int64(0)
 	for i := range a.Len() {
 		if start, end := a.ValueOffsets(i); a.IsValid(i) && start < end {
@@ -91,7 +109,7 @@ func importList(t *types.Type, a array.ListLike) (arrow.Array, error) {
 		children = Children(a.ListValues())
 	}
 	for i, f := range t.Fields {
-		child, err := importRows(f.Type, children[i], int(lowest), int(highest))
+		child, err := l.importRows(f.Type, children[i], int(lowest), int(highest))
 		if err == nil && len(runs) > 1 {
 			child, err = Gather(f.Type, []arrow.Array{child}, runs)
 		}
@@ -103,7 +121,7 @@ func importList(t *types.Type, a array.ListLike) (arrow.Array, error) {
 	return FromChildren(t, a.Len(), offsets, children, ValidityOf(a)), nil
 }
 
-func importValues(t *types.Type, a arrow.Array) (arrow.Array, error) {
+func (l *Lease) importValues(t *types.Type, a arrow.Array) (arrow.Array, error) {
 	valid := ValidityOf(a)
 	switch a := a.(type) {
 	case *array.Uint8:
@@ -123,6 +141,8 @@ func importValues(t *types.Type, a arrow.Array) (arrow.Array, error) {
 	case *array.Timestamp:
 		nanosPerUnit := int64(a.DataType().(*arrow.TimestampType).Unit.Multiplier())
 		return importEach(t, a, valid, func(i int) (int64, bool) { return ToMicros(int64(a.Value(i)), nanosPerUnit) })
+	case array.ViewLike:
+		return l.importViews(t, a, valid)
 	case interface{ Value(int) string }:
 		return importText(t, a.(arrow.Array).Len(), valid, a.Value)
 	case interface{ Value(int) []byte }:
@@ -201,4 +221,49 @@ func importText(t *types.Type, n int, valid Validity, get func(int) string) (arr
 		}
 	}
 	return FromText(t, Text{Offsets: offsets, Data: data}, valid), nil
+}
+
+// importViews is importText for the layout that Polars and DataFusion use, which is too common to go value by value.
+func (l *Lease) importViews(t *types.Type, a arrow.Array, valid Validity) (arrow.Array, error) {
+	const inlineSize = 12
+	type view struct {
+		size   uint32
+		inline [inlineSize]byte // or a prefix, a buffer's number and an offset in it
+	}
+	views, total := Values[view](a), 0
+	for i := range views {
+		if valid.At(i) {
+			total += int(views[i].size)
+		}
+	}
+	if total > MaxOffset {
+		return nil, ErrTooLarge
+	}
+	offsets, data, used := append(Borrow[int32](l, len(views)+1), 0)[:len(views)+1], Borrow[byte](l, total+inlineSize)[:total+inlineSize], 0
+	buffers := a.Data().Buffers()[2:]
+	for i := range views {
+		switch v := &views[i]; {
+		case !valid.At(i):
+		case v.size <= inlineSize:
+			*(*[inlineSize]byte)(data[used:]) = v.inline
+			used += int(v.size)
+		default:
+			buffer, offset := binary.LittleEndian.Uint32(v.inline[4:]), binary.LittleEndian.Uint32(v.inline[8:])
+			used += copy(data[used:], buffers[buffer].Bytes()[offset:][:v.size])
+		}
+		offsets[i+1] = int32(used)
+	}
+	return FromText(t, Text{Offsets: offsets, Data: data[:total]}, valid), nil
+}
+
+// allFit reports whether every value has at most this many digits.
+func allFit(values []decimal128.Num, precision int) bool {
+	limit := decimal128.GetScaleMultiplier(precision)
+	floor := limit.Negate()
+	for _, v := range values {
+		if !v.Less(limit) || !floor.Less(v) {
+			return false
+		}
+	}
+	return true
 }

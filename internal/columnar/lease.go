@@ -39,9 +39,14 @@ func Borrow[T any](from *Lease, n int) []T {
 	return Reinterpret[T](*buffer)[:0]
 }
 
-// Recycle ends the life of the batch's arrays, and of every slice and string taken from them. Call it at most once.
-func (b Batch) Recycle() {
-	for _, buffer := range b.Lease {
+// Clone copies values into a borrowed buffer.
+func Clone[T any](from *Lease, values []T) []T {
+	return append(Borrow[T](from, len(values)), values...)
+}
+
+// Recycle ends the life of the buffers, and of every array, slice and string over them. Call it at most once.
+func (l Lease) Recycle() {
+	for _, buffer := range l {
 		class, _ := classOf(len(*buffer))
 		spare[class].Put(buffer)
 	}

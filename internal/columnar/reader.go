@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -137,13 +138,14 @@ func ImportRecord(schema *types.Type, record arrow.RecordBatch, pool *parallel.P
 	for from, step := 0, 1024; from < total; {
 		to := min(total, from+step)
 		b := Batch{Rows: to - from, Columns: make([]arrow.Array, len(schema.Fields))}
+		leases := make([]Lease, len(b.Columns))
 		err := pool.Each(len(b.Columns), func(i int) (err error) {
-			if b.Columns[i], err = importRows(schema.Fields[i].Type, record.Column(i), from, to); err != nil {
+			if b.Columns[i], err = leases[i].importRows(schema.Fields[i].Type, record.Column(i), from, to); err != nil {
 				return fmt.Errorf("column %q: %w", schema.Fields[i].Name, err)
 			}
 			return nil
 		})
-		if err == nil {
+		if b.Lease = slices.Concat(leases...); err == nil {
 			from, step, err = to, RowsPerBatch(b.Size(), int64(b.Rows)), emit(b)
 		}
 		if err != nil {

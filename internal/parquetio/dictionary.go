@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"hash/maphash"
 	"math/bits"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -14,8 +15,6 @@ const (
 	// A chunk with fewer values gains less from a dictionary than its page costs.
 	leastDictionaryValues = 64
 	maxDictionaryBytes    = 1 << 20
-	// If the first sampleValues are nearly all different, the rest are not tried.
-	sampleValues = 4096
 )
 
 // dictionary finds a chunk's distinct values. Its tables are reused between chunks.
@@ -58,8 +57,9 @@ func (d *dictionary) newTable(limit int) (table []int32, shift uint) {
 	return d.table, uint(64 - size)
 }
 
+// hopeless gives up early on values whose first ones are nearly all different.
 func hopeless(distinct, seen, limit int) bool {
-	return distinct >= limit || seen >= sampleValues && distinct > seen-seen/100
+	return distinct >= limit || seen >= min(4096, max(1024, limit/10)) && distinct > seen-seen/100
 }
 
 const hashFactor = 0x9e3779b97f4a7c15
@@ -111,7 +111,8 @@ var lowBytes = func() (masks [keyBytes + 1][3]uint64) {
 func (d *dictionary) indexText(text columnar.Text) bool {
 	limit := min(len(d.indices)/3, maxDictionaryBytes/8)
 	table, shift := d.newTable(limit)
-	keys, seed := d.keys[:0], maphash.MakeSeed()
+	keys, seed := slices.Grow(d.keys[:0], min(limit, 1100)), maphash.MakeSeed()
+	d.keys = keys
 	data := roomFor(text.Data, len(text.Data), keyBytes)
 	for i := range d.indices {
 		start, end := int(text.Offsets[i]), int(text.Offsets[i+1])

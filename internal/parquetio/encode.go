@@ -26,6 +26,7 @@ const (
 type RowGroup struct {
 	meta   rowGroupMeta
 	chunks [][]byte
+	leases []columnar.Lease // of each chunk, if it was encoded here
 }
 
 // Rows counts the group's rows.
@@ -34,6 +35,7 @@ func (g *RowGroup) Rows() int64 { return g.meta.NumRows }
 // Encode makes one row group from batches, its columns in parallel.
 func (l *Layout) Encode(pool *parallel.Pool, batches []columnar.Batch) (*RowGroup, error) {
 	g := &RowGroup{meta: rowGroupMeta{Columns: make([]chunk, len(l.leaves))}, chunks: make([][]byte, len(l.leaves))}
+	g.leases = make([]columnar.Lease, len(l.leaves))
 	order, weights := make([]int, len(l.leaves)), make([]int64, len(l.leaves))
 	for i := range l.leaves {
 		order[i] = i
@@ -50,7 +52,7 @@ func (l *Layout) Encode(pool *parallel.Pool, batches []columnar.Batch) (*RowGrou
 		e := chunkEncoders.Get().(*chunkEncoder)
 		defer chunkEncoders.Put(e)
 		err := e.encode(&l.leaves[column], l.codec, batches)
-		g.meta.Columns[column].Meta, g.chunks[column] = e.meta, bytes.Clone(e.out.Bytes())
+		g.meta.Columns[column].Meta, g.chunks[column] = e.meta, columnar.Clone(&g.leases[column], e.out.Bytes())
 		return err
 	})
 	return g, err
@@ -90,6 +92,13 @@ func (e *chunkEncoder) load(leaf *leafLayout, batches []columnar.Batch) error {
 	e.leaf, e.levels = leaf, levels{def: e.levels.def[:0], rep: e.levels.rep[:0]}
 	e.values.reset(leaf)
 	e.out.Reset()
+	if len(leaf.steps) == 1 { // one allocation, rather than one for each batch
+		var size int64
+		for _, b := range batches {
+			size += min(columnar.SizeOf(b.Columns[leaf.steps[0].index]), int64(cmp.Or(leaf.width(), columnar.MaxOffset))*int64(b.Rows))
+		}
+		e.values.data = slices.Grow(e.values.data, int(size)+shortText)
+	}
 	for _, b := range batches {
 		array, present, err := shred(leaf, b.Columns[leaf.steps[0].index], &e.levels)
 		if err == nil {

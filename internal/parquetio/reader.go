@@ -46,7 +46,7 @@ func (f *File) Read(ctx context.Context, pool *parallel.Pool, schema *types.Type
 }
 
 // BatchesAhead is how far the decoding of a row group may run ahead of its consumer.
-const BatchesAhead = 1
+const BatchesAhead = 2
 
 // GroupsAtOnce returns how many row groups may be decoded side by side within a memory budget.
 func GroupsAtOnce(pool *parallel.Pool, memory int64) int {

@@ -85,6 +85,7 @@ func (w *Writer) Append(g *RowGroup) error {
 			return err
 		}
 	}
+	slices.Concat(g.leases...).Recycle()
 	w.footer.RowGroups = append(w.footer.RowGroups, meta)
 	w.footer.NumRows += meta.NumRows
 	return nil
