@@ -87,9 +87,6 @@ func (b *binder) unify(args []*node) (out []*node, t *types.Type, err error) {
 	return out, t, nil
 }
 
-// exactDoubleDigits is how many decimal digits always survive a double.
-const exactDoubleDigits = 15
-
 // exactNumerals keeps text from meeting a decimal as a double, which could make
 // two long ids equal. A bound argument, which is how Go's big numbers arrive,
 // becomes a decimal. A quoted literal means a double in Spark, so a long one is refused.
@@ -108,7 +105,7 @@ func exactNumerals(args []*node) ([]*node, error) {
 		if arg.isArgument && err == nil {
 			digits, _, _ := n.Decimal(t.Precision, t.Scale)
 			args[i] = valueConstant(t, types.DecimalValue(digits))
-		} else if max(whole, n.SignificantDigits()) > exactDoubleDigits {
+		} else if max(whole, n.SignificantDigits()) > literal.ExactDoubleDigits {
 			return nil, fmt.Errorf("beside a decimal, the text %s would be rounded to a DOUBLE; write it without quotes, or cast it", literal.Quote(arg.value.Text))
 		}
 	}

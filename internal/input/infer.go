@@ -96,7 +96,7 @@ func (s *shape) noteString(text string) {
 }
 
 func (s *shape) noteNumber(text string, n literal.Number) {
-	const longDigits, doubleDigits, doubleExponent = 18, 15, 300 // always safe
+	const longDigits, doubleDigits, doubleExponent = 18, literal.ExactDoubleDigits, 300 // always safe
 	whole, scale := n.Shape()
 	s.whole, s.scale = max(s.whole, whole), max(s.scale, scale)
 	if n.Scientific || strings.Contains(text, ".") {

@@ -14,6 +14,9 @@ import (
 // maxExponent is beyond every decimal and double, and keeps arithmetic on exponents in range.
 const maxExponent = 1 << 20
 
+// ExactDoubleDigits is how many decimal digits always survive a double.
+const ExactDoubleDigits = 15
+
 // Number is a parsed decimal numeral: its digits times ten to the Exponent.
 type Number struct {
 	Negative        bool

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -261,5 +262,5 @@ func cutTextBound(v string, t *types.Type, upper bool) (bound thrift.Null[string
 	if !ok {
 		return bound, exact
 	}
-	return thrift.New(string([]byte(cut))), thrift.New(cut == v)
+	return thrift.New(strings.Clone(cut)), thrift.New(cut == v)
 }

@@ -153,9 +153,6 @@ func decodeStringBound(text string, upper bool) types.Value {
 	return types.TextValue(text)
 }
 
-// exactDoubleDigits is how many decimal digits always survive a double.
-const exactDoubleDigits = 15
-
 func decodeDecimalBound(text string, t *types.Type, upper bool) types.Value {
 	n, ok := literal.ParseNumber(text)
 	v, exact, fits := n.Decimal(types.MaxPrecision, t.Scale)
@@ -167,8 +164,8 @@ func decodeDecimalBound(text string, t *types.Type, upper bool) types.Value {
 		return types.Value{}
 	}
 	var slack decimal128.Num
-	if whole, _ := n.Shape(); whole+t.Scale > exactDoubleDigits {
-		slack = decimal128.GetScaleMultiplier(whole + t.Scale - exactDoubleDigits + 1)
+	if whole, _ := n.Shape(); whole+t.Scale > literal.ExactDoubleDigits {
+		slack = decimal128.GetScaleMultiplier(whole + t.Scale - literal.ExactDoubleDigits + 1)
 	} else if !exact {
 		slack = decimal128.FromU64(1)
 	}
