@@ -263,3 +263,12 @@ func TestBatchesStaySmallWhenALongValueRepeats(t *testing.T) {
 		Equal(t, array.Equal(Must(columnar.Concat(columns, batches)).Columns[0], record.Column(0)), true)
 	}
 }
+
+func TestEmptyBatchesOfEveryTypeAreHarmless(t *testing.T) {
+	Property(t, 60, func(t *testing.T, r Random) {
+		columns := r.Schema(4, 1)
+		record := r.Record(columns, 2) // too few for write's first slice to get any
+		data, _ := write(columns, "snappy", record)
+		SameLines(t, readWithArrow(t, data), Lines(record.Columns()))
+	})
+}

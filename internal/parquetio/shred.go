@@ -37,7 +37,7 @@ func shred(leaf *leafLayout, a arrow.Array, into *levels) (arrow.Array, columnar
 	}
 	if dense && len(into.def) == 0 {
 		into.count += rows
-		return a, columnar.Runs{{Count: int32(rows)}}, nil
+		return a, columnar.Runs(nil).Add(0, 0, rows), nil
 	}
 	known := len(into.def)
 	into.def = slices.Grow(into.def, into.count-known+rows)[:into.count]
