@@ -3,10 +3,10 @@ TOOLS := $(CURDIR)/.tools
 PYTHON := $(TOOLS)/venv/bin/python
 GOLANGCI_LINT := v2.15.0
 VEGA_DATASETS := 3.3.1
-PYSPARK := 4.1.4
+DELTA_SPARK := 4.4.0
 RUN ?= .
 
-.PHONY: test race lint interop bench spark-answers binaries
+.PHONY: test race lint interop bench spark-answers binaries peers
 
 test:
 	go test ./...
@@ -21,17 +21,17 @@ lint: $(TOOLS)/golangci-lint-$(GOLANGCI_LINT) $(TOOLS)/venv/installed
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m mypy
 
-interop: binaries $(TOOLS)/venv/installed $(TOOLS)/vega-datasets-$(VEGA_DATASETS)
-	go test -tags interop -count 1 -v -run '$(RUN)' ./interop
+interop: binaries peers
+	go test -tags interop -count 1 -timeout 1h -v -run '$(RUN)' ./interop
 
 bench: binaries $(TOOLS)/venv/installed $(TOOLS)/tpch/lineitem.parquet
 	$(PYTHON) bench/run.py $(TOOLS) '$(RUN)'
 
-# Needs Java 17 or later.
-spark-answers:
-	python3 -m venv $(TOOLS)/spark
-	$(TOOLS)/spark/bin/pip install --quiet pyspark==$(PYSPARK)
-	SPARK_LOCAL_IP=127.0.0.1 $(TOOLS)/spark/bin/python scripts/spark_answers.py internal/expr/testdata 2> $(TOOLS)/spark/log
+spark-answers: peers
+	SPARK_LOCAL_IP=127.0.0.1 $(PYTHON) scripts/spark_answers.py internal/expr/testdata 2> $(TOOLS)/spark_answers.log
+
+# Spark needs Java 17 or later, and its Delta jars come through Maven.
+peers: $(TOOLS)/venv/installed $(TOOLS)/vega-datasets-$(VEGA_DATASETS) $(TOOLS)/delta-spark-$(DELTA_SPARK)
 
 binaries:
 	go build -o $(TOOLS)/bin/ ./cmd/tarn ./bench/worker
@@ -52,3 +52,10 @@ $(TOOLS)/vega-datasets-$(VEGA_DATASETS):
 
 $(TOOLS)/tpch/lineitem.parquet: | $(TOOLS)/venv/installed
 	$(TOOLS)/venv/bin/tpchgen-cli parquet --scale-factor 1 --tables lineitem --output-dir $(TOOLS)/tpch
+
+$(TOOLS)/delta-spark-$(DELTA_SPARK):
+	rm -rf $(TOOLS)/jars
+	for name in delta-spark_4.1_2.13 delta-storage; do \
+		mvn --quiet --batch-mode dependency:copy -Dartifact=io.delta:$$name:$(DELTA_SPARK) -DoutputDirectory=$(TOOLS)/jars || exit; \
+	done
+	touch $@

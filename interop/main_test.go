@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"io"
 	"log"
 	"os"
 	"os/exec"
@@ -24,42 +25,83 @@ import (
 	. "github.com/tarn/tarn/internal/testkit"
 )
 
-var (
-	tools    = Must(filepath.Abs("../.tools"))
-	toPeer   *json.Encoder
-	fromPeer *json.Decoder
-)
-
-func TestMain(m *testing.M) {
-	command := exec.CommandContext(context.Background(), tools+"/venv/bin/python", "peer.py")
-	requests := Must(command.StdinPipe())
-	toPeer, fromPeer, command.Stderr = json.NewEncoder(requests), json.NewDecoder(Must(command.StdoutPipe())), os.Stderr
-	if err := command.Start(); err != nil {
-		log.Fatalf("%v; run make interop, which installs the peers", err)
-	}
-	m.Run()
-	Check(errors.Join(requests.Close(), command.Wait()))
-}
+var tools = Must(filepath.Abs("../.tools"))
 
 type args = map[string]any
 
-// peer calls a function of peer.py.
-func peer(t *testing.T, call string, request args) {
-	t.Helper()
+// server is a Python script that answers calls, as serving.py describes. The first call starts it.
+type server struct {
+	script   string
+	command  *exec.Cmd
+	requests io.WriteCloser
+	answers  *json.Decoder
+}
+
+var (
+	deltaRsServer = &server{script: "peer.py"}
+	sparkServer   = &server{script: "spark.py"}
+)
+
+func TestMain(m *testing.M) {
+	m.Run()
+	for _, s := range []*server{deltaRsServer, sparkServer} {
+		if s.command != nil {
+			Check(errors.Join(s.requests.Close(), s.command.Wait()))
+		}
+	}
+}
+
+func (s *server) start() {
+	s.command = exec.CommandContext(context.Background(), tools+"/venv/bin/python", s.script)
+	s.command.Env = append(os.Environ(), "SPARK_LOCAL_IP=127.0.0.1", "TZ=UTC", "PYSPARK_PYTHON="+s.command.Path)
+	s.requests, s.answers = Must(s.command.StdinPipe()), json.NewDecoder(Must(s.command.StdoutPipe()))
+	s.command.Stderr = Must(os.Create(s.logPath()))
+	if err := s.command.Start(); err != nil {
+		log.Fatalf("%v; run make interop, which installs the peers", err)
+	}
+}
+
+func (s *server) logPath() string { return filepath.Join(tools, s.script+".log") }
+
+// try calls a function of the script, and returns its error's text, if any.
+func (s *server) try(call string, request args) (problem string) {
+	if s.command == nil {
+		s.start()
+	}
 	request["call"] = call
-	var problem string
-	if Check(errors.Join(toPeer.Encode(request), fromPeer.Decode(&problem))); problem != "" {
+	if err := errors.Join(json.NewEncoder(s.requests).Encode(request), s.answers.Decode(&problem)); err != nil {
+		log.Fatalf("%s has stopped (%v); see %s", s.script, err, s.logPath())
+	}
+	return problem
+}
+
+func (s *server) call(t *testing.T, call string, request args) {
+	t.Helper()
+	if problem := s.try(call, request); problem != "" {
 		t.Fatalf("%v: %s", request, problem)
 	}
 }
 
-// peerRows calls a function that gives rows.
-func peerRows(t *testing.T, call string, request args) array.RecordReader {
+// rows calls a function that gives rows.
+func (s *server) rows(t *testing.T, call string, request args) array.RecordReader {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "rows.arrow")
 	request["rows"] = path
-	peer(t, call, request)
+	s.call(t, call, request)
 	return Must(ipc.NewReader(bytes.NewReader(Must(os.ReadFile(path)))))
+}
+
+var peer, peerRows = deltaRsServer.call, deltaRsServer.rows
+
+// spark runs statements.
+func spark(t *testing.T, statements ...string) {
+	t.Helper()
+	sparkServer.call(t, "sql", args{"statements": statements})
+}
+
+func sparkRows(t *testing.T, query string) array.RecordReader {
+	t.Helper()
+	return sparkServer.rows(t, "sql", args{"statements": []string{query}})
 }
 
 func tarn(t *testing.T, arguments ...string) []byte {

@@ -1,14 +1,6 @@
-"""delta-rs and pyarrow, serving the interop tests.
-
-Each line of standard input is a JSON request that names a function below and its
-arguments. Each answer is a line too: an error's text, or the empty string. Rows
-travel as files in Arrow's stream format.
-"""
+"""delta-rs and pyarrow, serving the interop tests."""
 
 import json
-import sys
-import traceback
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +8,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 from deltalake import DeltaTable, QueryBuilder, write_deltalake
-
-
-def load(rows: str) -> pa.Table:
-    with pa.ipc.open_stream(rows) as reader:
-        return reader.read_all()
-
-
-def save(table: pa.Table, rows: str) -> None:
-    with pa.ipc.new_stream(rows, table.schema) as writer:
-        writer.write_table(table)
+from serving import load, save, serve
 
 
 def read(table: str, rows: str, version: int | None = None, where: str = "true") -> None:
@@ -69,20 +52,5 @@ def write_parquet(file: str, rows: str, **options: Any) -> None:
     pyarrow.parquet.write_table(load(rows), file, **options)
 
 
-FUNCTIONS: list[Callable[..., None]] = [read, write, delete, clean_up, expect_txn, parse, write_parquet]
-
-
-def main() -> None:
-    by_name = {function.__name__: function for function in FUNCTIONS}
-    for line in sys.stdin:
-        request = json.loads(line)
-        problem = ""
-        try:
-            by_name[request.pop("call")](**request)
-        except Exception:
-            problem = traceback.format_exc()
-        print(json.dumps(problem), flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    serve(read, write, delete, clean_up, expect_txn, parse, write_parquet)

@@ -75,7 +75,7 @@ func (b *Builder) AppendNull() {
 // last one. A struct's fields that have received nothing are null.
 func (b *Builder) EndNested() {
 	b.valid = append(b.valid, true)
-	if b.Type.Kind != types.Struct {
+	if !b.Type.Kind.HasRowFields() {
 		b.offsets = append(b.offsets, int32(b.Children[0].Len()))
 		return
 	}

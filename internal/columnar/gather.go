@@ -185,7 +185,7 @@ func gatherText(t *types.Type, sources []arrow.Array, runs Runs, n int, valid Va
 
 func gatherNested(t *types.Type, sources []arrow.Array, runs Runs, n int, valid Validity) (_ arrow.Array, err error) {
 	var offsets []int32
-	if t.Kind != types.Struct {
+	if !t.Kind.HasRowFields() {
 		if offsets, runs, err = gatherOffsets(sources, runs, n); err != nil {
 			return nil, err
 		}

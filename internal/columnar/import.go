@@ -33,7 +33,11 @@ func (l *Lease) importRows(t *types.Type, a arrow.Array, from, to int) (_ arrow.
 	case *array.Struct:
 		children := make([]arrow.Array, len(t.Fields))
 		for i, f := range t.Fields {
-			if children[i], err = l.importRows(f.Type, a.Field(i), 0, a.Len()); err != nil {
+			at := i
+			if t.Kind == types.Variant { // its two fields come in either order
+				at, _ = a.DataType().(*arrow.StructType).FieldIdx(f.Name)
+			}
+			if children[i], err = l.importRows(f.Type, a.Field(at), 0, a.Len()); err != nil {
 				return nil, err
 			}
 		}

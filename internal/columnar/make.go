@@ -67,7 +67,7 @@ func FromChildren(t *types.Type, n int, offsets []int32, children []arrow.Array,
 		data[i] = child.Data()
 	}
 	dt := t.Arrow()
-	if t.Kind == types.Struct {
+	if t.Kind.HasRowFields() {
 		return assemble(dt, n, valid, data)
 	}
 	if m, ok := dt.(*arrow.MapType); ok {
@@ -85,7 +85,7 @@ func WithValidity(t *types.Type, a arrow.Array, valid Validity) arrow.Array {
 		return FromBools(Bools(a), valid)
 	case t.Kind.IsText():
 		return FromText(t, TextOf(a), valid)
-	case t.Kind == types.Struct:
+	case t.Kind.HasRowFields():
 		return FromChildren(t, a.Len(), nil, Children(a), valid)
 	case t.Kind.IsNested():
 		return FromChildren(t, a.Len(), Offsets(a), Children(a), valid)
@@ -126,7 +126,7 @@ func Nulls(t *types.Type, n int) arrow.Array {
 		return assemble(t.Arrow(), n, none, nil, make([]byte, n*widthOf(t.Kind)))
 	}
 	offsets, inner := make([]int32, n+1), 0
-	if t.Kind == types.Struct {
+	if t.Kind.HasRowFields() {
 		offsets, inner = nil, n
 	}
 	children := make([]arrow.Array, len(t.Fields))

@@ -35,7 +35,7 @@ func ViewOf(t *types.Type, a arrow.Array) *View {
 		v.floats = Floats(a)
 	case t.Kind == types.Decimal:
 		v.decimals = Decimals(a)
-	case t.Kind == types.Struct:
+	case t.Kind.HasRowFields():
 		v.Children = Batch{Columns: Children(a)}.View(t).Children
 	case t.Kind.IsNested():
 		v.text.Offsets = Offsets(a)
@@ -72,7 +72,7 @@ func (v *View) Value(i int) types.Value {
 
 // Span returns the rows of the children that make up row i of a nested type.
 func (v *View) Span(i int) (from, to int) {
-	if v.Type.Kind == types.Struct {
+	if v.Type.Kind.HasRowFields() {
 		return i, i + 1
 	}
 	return int(v.text.Offsets[i]), int(v.text.Offsets[i+1])
@@ -128,7 +128,7 @@ func (v *View) AppendKey(dst []byte, i int, same Sameness) []byte {
 		return binary.LittleEndian.AppendUint64(dst, uint64(v.ints[i]))
 	}
 	from, to := v.Span(i)
-	if v.Type.Kind != types.Struct {
+	if !v.Type.Kind.HasRowFields() {
 		dst = binary.AppendUvarint(dst, uint64(to-from))
 	}
 	for row := from; row < to; row++ {

@@ -43,7 +43,7 @@ var kindsByName = map[string]types.Kind{
 	"decimal": types.Decimal, "dec": types.Decimal, "numeric": types.Decimal,
 	"string": types.String, "binary": types.Binary, "date": types.Date,
 	"timestamp": types.Timestamp, "timestamp_ltz": types.Timestamp, "timestamp_ntz": types.TimestampNTZ,
-	"struct": types.Struct, "array": types.Array, "map": types.Map,
+	"struct": types.Struct, "array": types.Array, "map": types.Map, "variant": types.Variant, "void": types.Void,
 }
 
 func (p *parser) dataType() *types.Type {
@@ -63,7 +63,7 @@ func (p *parser) dataType() *types.Type {
 	if kind == types.Decimal {
 		return p.decimalType(word.at)
 	}
-	if !kind.IsNested() {
+	if !kind.IsContainer() {
 		return types.Of(kind)
 	}
 	p.expect("<")

@@ -24,7 +24,7 @@ func (t *Type) Arrow() arrow.DataType {
 	switch t.Kind {
 	case Decimal:
 		return &arrow.Decimal128Type{Precision: int32(t.Precision), Scale: int32(t.Scale)}
-	case Struct:
+	case Struct, Variant:
 		return arrow.StructOf(t.arrowFields()...)
 	case Array:
 		return arrow.ListOfField(t.arrowFields()[0])
@@ -43,8 +43,36 @@ func (t *Type) arrowFields() []arrow.Field {
 	fields := make([]arrow.Field, len(t.Fields))
 	for i, f := range t.Fields {
 		fields[i] = arrow.Field{Name: f.Name, Type: f.Type.Arrow(), Nullable: f.Nullable}
+		if f.Type.Kind == Variant {
+			fields[i].Metadata = variantMark
+		}
 	}
 	return fields
+}
+
+const (
+	extensionKey     = "ARROW:extension:name"
+	variantExtension = "arrow.parquet.variant"
+)
+
+// variantMark makes a struct field Arrow's canonical variant type.
+var variantMark = arrow.NewMetadata([]string{extensionKey, "ARROW:extension:metadata"}, []string{variantExtension, ""})
+
+// fromArrowField is FromArrow, but sees the metadata that marks a variant.
+func fromArrowField(f arrow.Field) (*Type, error) {
+	name, _ := f.Metadata.GetValue(extensionKey)
+	if extension, ok := f.Type.(arrow.ExtensionType); ok {
+		name = extension.ExtensionName()
+	}
+	t, err := FromArrow(f.Type)
+	if err != nil || name != variantExtension && name != "parquet.variant" {
+		return t, err
+	}
+	isBinary := func(name string) bool { i := t.Index(name); return i >= 0 && t.Fields[i].Type.Kind == Binary }
+	if t.Kind != Struct || len(t.Fields) != 2 || !isBinary("metadata") || !isBinary("value") {
+		return nil, errs.New(errs.ErrUnsupported, "an Arrow variant must be a struct of just metadata and value, not %s; unshred it first", t)
+	}
+	return Of(Variant), nil
 }
 
 // FromArrowSchema returns the schema that holds an Arrow schema's values without loss.
@@ -53,7 +81,7 @@ func FromArrowSchema(schema *arrow.Schema) (*Type, error) { return structFromArr
 func structFromArrow(fields []arrow.Field) (*Type, error) {
 	out := make([]Field, len(fields))
 	for i, f := range fields {
-		t, err := FromArrow(f.Type)
+		t, err := fromArrowField(f)
 		if err != nil {
 			return nil, fmt.Errorf("column %q: %w", f.Name, err)
 		}
@@ -103,7 +131,7 @@ func FromArrow(dt arrow.DataType) (*Type, error) {
 		}
 		return MapOf(entry.Fields[0].Type, entry.Fields[1].Type, entry.Fields[1].Nullable), nil
 	case arrow.ListLikeType:
-		element, err := FromArrow(dt.Elem())
+		element, err := fromArrowField(dt.ElemField())
 		if err != nil {
 			return nil, err
 		}

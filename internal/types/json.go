@@ -15,7 +15,7 @@ import (
 var jsonNames = []string{
 	Void: "void", Boolean: "boolean", Byte: "byte", Short: "short", Integer: "integer", Long: "long",
 	Decimal: "decimal", Float: "float", Double: "double", String: "string", Binary: "binary", Date: "date",
-	Timestamp: "timestamp", TimestampNTZ: "timestamp_ntz",
+	Timestamp: "timestamp", TimestampNTZ: "timestamp_ntz", Variant: "variant",
 }
 
 type jsonField struct {
@@ -112,7 +112,7 @@ func parsePrimitive(name string) (*Type, error) {
 	if _, err := fmt.Sscanf(strings.ReplaceAll(name, " ", ""), "decimal(%d,%d)", &precision, &scale); err == nil {
 		return NewDecimal(precision, scale)
 	}
-	if k := slices.Index(jsonNames, name); k >= 0 {
+	if k := slices.Index(jsonNames, name); k >= 0 && name != "" {
 		return Of(Kind(k)), nil
 	}
 	return nil, errs.New(errs.ErrUnsupported, "the table has a column of type %q, which Tarn does not support", name)
@@ -121,6 +121,8 @@ func parsePrimitive(name string) (*Type, error) {
 func (n jsonNested) toType() (*Type, error) {
 	nullable := func(flag *bool) bool { return flag == nil || *flag }
 	switch {
+	case n.Type == "variant":
+		return Of(Variant), nil
 	case n.Type == "struct":
 		fields := make([]Field, len(n.Fields))
 		for i, f := range n.Fields {

@@ -33,6 +33,8 @@ const (
 	Struct
 	Array
 	Map
+	// Variant holds any JSON-like value. It is laid out as a struct of two binary fields, and is opaque otherwise.
+	Variant
 )
 
 const (
@@ -60,6 +62,12 @@ func (k Kind) IsTemporal() bool { return k >= Date && k <= TimestampNTZ }
 // IsNested reports whether k has fields.
 func (k Kind) IsNested() bool { return k >= Struct }
 
+// HasRowFields reports whether k is laid out as fields that each have a value for every row.
+func (k Kind) HasRowFields() bool { return k == Struct || k == Variant }
+
+// IsContainer reports whether k is a struct, array or map, whose parts have names and types of their own.
+func (k Kind) IsContainer() bool { return k >= Struct && k <= Map }
+
 // Type is a Delta type. A schema is a Type of kind Struct. Types are immutable.
 type Type struct {
 	Kind             Kind
@@ -76,10 +84,11 @@ type Field struct {
 	Metadata map[string]jsontext.Value
 }
 
-var primitives = func() (all [Struct]*Type) {
-	for k := range all {
-		all[k] = &Type{Kind: Kind(k)}
+var primitives = func() (all [Variant + 1]*Type) {
+	for k := range Struct {
+		all[k] = &Type{Kind: k}
 	}
+	all[Variant] = &Type{Kind: Variant, Fields: []Field{{Name: "metadata", Type: all[Binary]}, {Name: "value", Type: all[Binary]}}}
 	return all
 }()
 
@@ -173,7 +182,7 @@ func (t *Type) Equal(u *Type) bool {
 
 // AsNullable returns t with nulls allowed wherever they can be.
 func (t *Type) AsNullable() *Type {
-	if !t.Kind.IsNested() {
+	if !t.Kind.IsContainer() {
 		return t
 	}
 	fields := slices.Clone(t.Fields)
@@ -188,6 +197,9 @@ func (t *Type) AsNullable() *Type {
 func (t *Type) Walk(visit func(path []string, f Field)) { t.walk(nil, visit) }
 
 func (t *Type) walk(parent []string, visit func([]string, Field)) {
+	if t.Kind == Variant {
+		return
+	}
 	for _, f := range t.Fields {
 		path := append(slices.Clip(parent), f.Name)
 		visit(path, f)
@@ -222,7 +234,7 @@ func (t *Type) CheckNames() error {
 var sqlNames = [...]string{
 	Void: "VOID", Boolean: "BOOLEAN", Byte: "TINYINT", Short: "SMALLINT", Integer: "INT", Long: "BIGINT",
 	Float: "FLOAT", Double: "DOUBLE", String: "STRING", Binary: "BINARY", Date: "DATE",
-	Timestamp: "TIMESTAMP", TimestampNTZ: "TIMESTAMP_NTZ",
+	Timestamp: "TIMESTAMP", TimestampNTZ: "TIMESTAMP_NTZ", Variant: "VARIANT",
 }
 
 // String returns the type in Spark's DDL.
