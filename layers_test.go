@@ -23,7 +23,7 @@ var layers = []string{
 	"internal/deltalog",
 	"internal/parquetio internal/expr internal/spill internal/env",
 	"internal/structs",
-	"internal/protocol internal/columnar",
+	"internal/protocol internal/columnar internal/variant",
 	"internal/literal",
 	"internal/types internal/parallel internal/snappy",
 	"internal/errs storage",
