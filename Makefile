@@ -5,8 +5,9 @@ GOLANGCI_LINT := v2.15.0
 VEGA_DATASETS := 3.3.1
 DELTA_SPARK := 4.4.0
 RUN ?= .
+CORPUS ?= ../shared/conformance
 
-.PHONY: test race lint interop bench spark-answers binaries peers
+.PHONY: test race lint interop conformance bench spark-answers binaries peers
 
 test:
 	go test ./...
@@ -23,6 +24,10 @@ lint: $(TOOLS)/golangci-lint-$(GOLANGCI_LINT) $(TOOLS)/venv/installed
 
 interop: binaries peers
 	go test -tags interop -count 1 -timeout 1h -v -run '$(RUN)' ./interop
+
+# The corpus is public test tables, which are kept outside the repository.
+conformance: binaries $(TOOLS)/venv/installed
+	$(PYTHON) $(CORPUS)/check.py -- $(TOOLS)/bin/tarn
 
 bench: binaries $(TOOLS)/venv/installed $(TOOLS)/tpch/lineitem.parquet
 	$(PYTHON) bench/run.py $(TOOLS) '$(RUN)'

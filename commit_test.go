@@ -124,7 +124,7 @@ func TestATxnIsAppliedOnce(t *testing.T) {
 	Equal(t, !result.Committed && result.RowsInserted == 0, true)
 	Equal(t, f.racedBy(func(earlier *fixture) { earlier.write(ids(3), batch(7)) }).write(ids(4), batch(8)).Committed, true)
 	f.wantRows(numbers(0, 5)...)
-	Equal(t, len(f.stored()), 6+5)
+	Equal(t, len(f.stored()), 2*6+5) // commits, their checksums, and data files
 }
 
 func TestAnIdleHandleCannotCommitBeneathTheCheckpoint(t *testing.T) {

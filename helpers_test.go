@@ -226,7 +226,11 @@ func (s hookedStore) List(ctx context.Context, dir, from string) ([]storage.Info
 }
 
 func (s hookedStore) PutIfAbsent(ctx context.Context, name string, data []byte) error {
-	return s.hook("commit", name, func() error { return s.Store.PutIfAbsent(ctx, name, data) })
+	op := "commit"
+	if strings.HasSuffix(name, ".crc") {
+		op = "checksum"
+	}
+	return s.hook(op, name, func() error { return s.Store.PutIfAbsent(ctx, name, data) })
 }
 
 func (s hookedStore) Create(ctx context.Context, name string) (storage.Upload, error) {

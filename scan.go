@@ -34,19 +34,36 @@ type scanPlan struct {
 	scan.Pruned
 }
 
-func (s *Snapshot) plan(ctx context.Context, o *ScanOptions) (p scanPlan, err error) {
+func (o *ScanOptions) compile(s scan.Scanner) (columns []int, filter *expr.Expr, err error) {
 	if o.Limit < 0 {
-		return p, errs.New(errs.ErrInvalid, "the limit is negative")
+		return nil, nil, errs.New(errs.ErrInvalid, "the limit is negative")
 	}
-	if p.columns = s.log.Schema.All(); len(o.Columns) > 0 {
-		if p.columns, err = s.log.Schema.FindAll(o.Columns); err != nil {
-			return p, err
-		}
+	if columns = s.Table.Schema.All(); len(o.Columns) > 0 {
+		columns, err = s.Table.Schema.FindAll(o.Columns)
 	}
-	if o.Where != "" || len(o.Args) > 0 {
-		if p.filter, err = expr.Condition(o.Where, s.log.Schema, expr.Env{Zone: s.table.dml.Env.Zone, Args: o.Args}); err != nil {
-			return p, err
-		}
+	if err == nil && (o.Where != "" || len(o.Args) > 0) {
+		filter, err = expr.Condition(o.Where, s.Table.Schema, expr.Env{Zone: s.Env.Zone, Args: o.Args})
+	}
+	return columns, filter, err
+}
+
+func (o *ScanOptions) limit(rows columnar.Stream) columnar.Stream {
+	if o.Limit > 0 {
+		return rows.Limit(o.Limit)
+	}
+	return rows
+}
+
+func (o *ScanOptions) reader(rows columnar.Stream) array.RecordReader {
+	if o.ReuseBuffers {
+		return columnar.NewRecyclingReader(rows)
+	}
+	return columnar.NewReader(rows)
+}
+
+func (s *Snapshot) plan(ctx context.Context, o *ScanOptions) (p scanPlan, err error) {
+	if p.columns, p.filter, err = o.compile(s.scanner()); err != nil {
+		return p, err
 	}
 	files, err := s.log.Files(ctx)
 	if err == nil {
@@ -64,11 +81,7 @@ func (s *Snapshot) stream(ctx context.Context, o *ScanOptions) (columnar.Stream,
 	if err != nil {
 		return columnar.Stream{}, err
 	}
-	rows := s.scanner().Rows(ctx, p.Files, p.columns, p.filter)
-	if o.Limit > 0 {
-		rows = rows.Limit(o.Limit)
-	}
-	return rows, nil
+	return o.limit(s.scanner().Rows(ctx, p.Files, p.columns, p.filter)), nil
 }
 
 // Scan streams rows, decoded on all cores and in the order of the table's files.
@@ -81,10 +94,7 @@ func (s *Snapshot) Scan(ctx context.Context, options *ScanOptions) (array.Record
 	if err != nil {
 		return nil, s.failScan(err)
 	}
-	if rows = rows.MapError(s.failScan); o.ReuseBuffers {
-		return columnar.NewRecyclingReader(rows), nil
-	}
-	return columnar.NewReader(rows), nil
+	return o.reader(rows.MapError(s.failScan)), nil
 }
 
 // Explanation says how much of a table a scan would read.

@@ -10,6 +10,7 @@ import (
 	"github.com/tarn/tarn/internal/deltalog"
 	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/internal/scan"
+	"github.com/tarn/tarn/internal/types"
 )
 
 // Snapshot is a table at one version. It never changes, and is safe for concurrent use.
@@ -31,12 +32,48 @@ func (s *Snapshot) Schema() *arrow.Schema { return s.log.Schema.ArrowSchema() }
 // TxnVersion returns the version that an application last recorded with a [Txn], if it has recorded any.
 func (s *Snapshot) TxnVersion(app string) (version int64, ok bool) { return s.log.TxnVersion(app) }
 
+// DomainMetadata returns the text that the table holds under a domain's name, if any.
+func (s *Snapshot) DomainMetadata(domain string) (configuration string, ok bool) {
+	stored := s.log.Domain(domain)
+	return orDefault(stored).Configuration, stored != nil
+}
+
+// Column describes one of a table's top-level columns.
+type Column struct {
+	Name string
+	// Type is in Spark's DDL.
+	Type     string
+	Nullable bool
+	Comment  string
+	// Default and Generated are SQL expressions, or empty.
+	Default, Generated string
+	Identity           bool
+}
+
+// Columns describes the table's columns more fully than [Snapshot.Schema] can.
+func (s *Snapshot) Columns() (columns []Column) {
+	for _, f := range s.log.Schema.Fields {
+		columns = append(columns, describeColumn(f))
+	}
+	return columns
+}
+
+func describeColumn(f types.Field) Column {
+	c := Column{Name: f.Name, Type: f.Type.String(), Nullable: f.Nullable}
+	c.Comment, _ = f.Text(protocol.CommentKey)
+	c.Default, _ = f.Text(protocol.DefaultKey)
+	c.Generated, _ = f.Text(protocol.GenerationKey)
+	id, _ := protocol.IdentityOf(f)
+	c.Identity = id != nil
+	return c
+}
+
 // Description is a summary of a table at one version.
 type Description struct {
-	ID, Name, Comment string
-	Created           time.Time // zero if the table does not say
-	PartitionBy       []string
-	Properties        map[string]string
+	ID, Name, Comment      string
+	Created                time.Time // zero if the table does not say
+	PartitionBy, ClusterBy []string
+	Properties             map[string]string
 	// ReaderVersion, WriterVersion and Features are what the Delta protocol demands of other engines.
 	ReaderVersion, WriterVersion int
 	Features                     []string
@@ -56,6 +93,13 @@ func (s *Snapshot) Describe(ctx context.Context) (*Description, error) {
 		PartitionBy: s.log.PartitionSchema().Names(), Properties: map[string]string{},
 		ReaderVersion: int(p.MinReaderVersion), WriterVersion: int(p.MinWriterVersion), Features: p.Features(), Files: len(files),
 	}
+	clustering, err := s.log.Clustering()
+	if err != nil {
+		return nil, s.table.fail("describe", err)
+	}
+	for _, path := range clustering {
+		d.ClusterBy = append(d.ClusterBy, types.QuotePath(protocol.LogicalPath(s.log.AlongStored(path))))
+	}
 	maps.Copy(d.Properties, m.Configuration)
 	if m.CreatedTime != nil {
 		d.Created = time.UnixMilli(*m.CreatedTime).UTC()
@@ -71,10 +115,12 @@ func (s *Snapshot) Describe(ctx context.Context) (*Description, error) {
 
 // File is one of a snapshot's data files.
 type File struct {
-	Path     string // relative to the table
-	Bytes    int64
-	Rows     int64 // -1 if the log does not say
-	Modified time.Time
+	Path  string // relative to the table, unless it is elsewhere
+	Bytes int64
+	Rows  int64 // the live ones; -1 if the log does not say
+	// DeletedRows counts those that are still in the file, but that its deletion vector deletes.
+	DeletedRows int64
+	Modified    time.Time
 	// Partition holds the partition values as the log spells them. Those that are NULL are left out.
 	Partition map[string]string
 }
@@ -85,12 +131,12 @@ func (s *Snapshot) Files(ctx context.Context) ([]File, error) {
 	if err != nil {
 		return nil, s.table.fail("describe", err)
 	}
-	files, stats := make([]File, len(adds)), protocol.NewStatsReader(nil)
+	files, partition := make([]File, len(adds)), s.log.PartitionSchema()
 	for i, add := range adds {
-		files[i] = File{add.Key().Path, add.Size, stats.Read(add, nil), time.UnixMilli(add.ModificationTime).UTC(), map[string]string{}}
-		for column, text := range add.PartitionValues {
-			if text != nil && *text != "" {
-				files[i].Partition[column] = *text
+		files[i] = File{add.Key().Path, add.Size, add.LiveRows(), orDefault(add.DeletionVector).Cardinality, time.UnixMilli(add.ModificationTime).UTC(), map[string]string{}}
+		for _, column := range partition.Fields {
+			if text := add.PartitionValues.Text(column); text != "" {
+				files[i].Partition[column.Name] = text
 			}
 		}
 	}

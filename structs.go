@@ -43,6 +43,7 @@ var errStopped = errors.New("the loop has ended")
 
 // Rows streams a snapshot as structs, whose fields map to columns as in
 // [FromStructs]. It reads only their columns, or those that the options name.
+// A VARIANT is read as JSON, into a string or bytes.
 // NULL needs a field that can hold it, such as a pointer. Times are in UTC. The
 // sequence ends after an error.
 func Rows[T any](ctx context.Context, s *Snapshot, options *ScanOptions) iter.Seq2[T, error] {

@@ -59,7 +59,7 @@ func NewTable(location string, options *Options) (*Table, error) {
 	if e.Memory < leastMemory {
 		return nil, t.fail("open", errs.New(errs.ErrInvalid, "a memory limit of %d bytes is below the least, 16 MiB", e.Memory))
 	}
-	if e.Store == nil {
+	if e.IsLocal = e.Store == nil; e.IsLocal {
 		path, err := env.LocalPath(location)
 		if err == nil {
 			e.Store, err = storage.Local(path)

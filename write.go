@@ -7,6 +7,7 @@ import (
 
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/dml"
+	"github.com/tarn/tarn/internal/expr"
 	"github.com/tarn/tarn/internal/protocol"
 )
 
@@ -46,6 +47,8 @@ type WriteOptions struct {
 	PartitionBy []string
 	// Schema gives types to some or all of the rows' columns, in Spark's DDL:
 	// "id BIGINT NOT NULL, amount DECIMAL(12,2)". Other new columns are nullable.
+	// For a new table it may also have the options that [Table.Create] takes, and
+	// columns with a default or generated values that the rows lack.
 	Schema string
 	// Properties are set on the table, new or not.
 	Properties map[string]string
@@ -95,11 +98,35 @@ func (t *Table) result(op string, r dml.Result, err error) (*Result, error) {
 	return &Result{r.Version, r.Committed, r.RowsInserted, r.RowsUpdated, r.RowsDeleted, r.FilesAdded, r.FilesRemoved, r.BytesWritten, r.Warnings}, nil
 }
 
+// CreateOptions control [Table.Create]. The fields mean what they do in [WriteOptions].
+type CreateOptions struct {
+	PartitionBy []string
+	Properties  map[string]string
+}
+
+// Create makes a table without rows, or fails with [ErrExists]. The schema is in
+// Spark's DDL, and each column's type may be followed by NOT NULL, COMMENT 'text', and one of
+//
+//	DEFAULT expression
+//	GENERATED ALWAYS AS (expression)
+//	GENERATED {ALWAYS | BY DEFAULT} AS IDENTITY [(START WITH n INCREMENT BY n)]
+func (t *Table) Create(ctx context.Context, schema string, options *CreateOptions) (*Result, error) {
+	o := orDefault(options)
+	columns, err := expr.ParseSchema(schema)
+	if err != nil {
+		return nil, t.fail("create", err)
+	}
+	in := dml.Input{Rows: columnar.StreamOf(columns), Declared: schema, PartitionBy: o.PartitionBy, Properties: o.Properties}
+	result, err := t.dml.Write(ctx, dml.Write{Input: in})
+	return t.result("create", result, err)
+}
+
 // Write stores rows in one commit, reading them once and leaving their release to the caller.
 //
 // Columns match the table's by name in any letter case, at every depth. Those
-// that the rows lack are NULL. Numbers convert to the table's numeric types, and
-// times to its date and time types, as long as no value changes.
+// that the rows lack get their default or generated value, or else NULL. Numbers convert to the table's numeric types, and
+// times to its date and time types, as long as no value changes. Text for a
+// VARIANT column is parsed as JSON.
 func (t *Table) Write(ctx context.Context, rows array.RecordReader, options *WriteOptions) (*Result, error) {
 	o := orDefault(options)
 	stream, err := columnar.FromReader(rows, t.dml.Env.Pool)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,21 +15,25 @@ import (
 
 	"github.com/tarn/tarn"
 	"github.com/tarn/tarn/internal/output"
-	"github.com/tarn/tarn/internal/types"
 )
 
 type fileRow struct {
-	Path      string            `tarn:"path"`
-	Bytes     int64             `tarn:"bytes"`
-	Rows      *int64            `tarn:"rows"`
-	Modified  time.Time         `tarn:"modified"`
-	Partition map[string]string `tarn:"partition"`
+	Path        string            `tarn:"path"`
+	Bytes       int64             `tarn:"bytes"`
+	Rows        *int64            `tarn:"rows"`
+	DeletedRows int64             `tarn:"deleted_rows"`
+	Modified    time.Time         `tarn:"modified"`
+	Partition   map[string]string `tarn:"partition"`
 }
 
 type columnRow struct {
-	Name     string `tarn:"name"`
-	Type     string `tarn:"type"`
-	Nullable bool   `tarn:"nullable"`
+	Name      string `tarn:"name"`
+	Type      string `tarn:"type"`
+	Nullable  bool   `tarn:"nullable"`
+	Comment   string `tarn:"comment"`
+	Default   string `tarn:"default"`
+	Generated string `tarn:"generated"`
+	Identity  bool   `tarn:"identity"`
 }
 
 type descriptionRow struct {
@@ -43,6 +48,7 @@ type descriptionRow struct {
 	Bytes         int64             `tarn:"bytes"`
 	Columns       []columnRow       `tarn:"columns"`
 	PartitionBy   []string          `tarn:"partition_by"`
+	ClusterBy     []string          `tarn:"cluster_by"`
 	Properties    map[string]string `tarn:"properties"`
 	ReaderVersion int               `tarn:"reader_version"`
 	WriterVersion int               `tarn:"writer_version"`
@@ -82,7 +88,7 @@ func printFiles(ctx context.Context, p *printer, snapshot *tarn.Snapshot) error 
 		return err
 	}
 	return printEach(ctx, p, files, func(f tarn.File) fileRow {
-		row := fileRow{Path: f.Path, Bytes: f.Bytes, Modified: f.Modified, Partition: f.Partition}
+		row := fileRow{Path: f.Path, Bytes: f.Bytes, DeletedRows: f.DeletedRows, Modified: f.Modified, Partition: f.Partition}
 		if f.Rows >= 0 {
 			row.Rows = &f.Rows
 		}
@@ -95,20 +101,16 @@ func describe(ctx context.Context, location string, snapshot *tarn.Snapshot) (*d
 	if err != nil {
 		return nil, err
 	}
-	schema, err := types.FromArrowSchema(snapshot.Schema())
-	if err != nil {
-		return nil, err
-	}
 	row := &descriptionRow{
 		Location: location, Version: snapshot.Version(), ID: d.ID, Name: d.Name, Comment: d.Comment,
-		Rows: d.Rows, Files: d.Files, Bytes: d.Bytes, PartitionBy: d.PartitionBy, Properties: d.Properties,
+		Rows: d.Rows, Files: d.Files, Bytes: d.Bytes, PartitionBy: d.PartitionBy, ClusterBy: append([]string{}, d.ClusterBy...), Properties: d.Properties,
 		ReaderVersion: d.ReaderVersion, WriterVersion: d.WriterVersion, Features: append([]string{}, d.Features...),
 	}
 	if !d.Created.IsZero() {
 		row.Created = &d.Created
 	}
-	for _, f := range schema.Fields {
-		row.Columns = append(row.Columns, columnRow{f.Name, f.Type.String(), f.Nullable})
+	for _, c := range snapshot.Columns() {
+		row.Columns = append(row.Columns, columnRow(c))
 	}
 	return row, nil
 }
@@ -126,6 +128,7 @@ func (d *descriptionRow) print(out io.Writer, zone *time.Location) error {
 	add("Version", fmt.Sprint(d.Version))
 	add("Size", fmt.Sprintf("%s in %s, %s", count(d.Rows, "row"), count(d.Files, "file"), byteSize(d.Bytes)))
 	add("Partitioned by", strings.Join(d.PartitionBy, ", "))
+	add("Clustered by", strings.Join(d.ClusterBy, ", "))
 	add("Protocol", fmt.Sprintf("reader %d, writer %d (%s)", d.ReaderVersion, d.WriterVersion, cmp.Or(strings.Join(d.Features, ", "), "no features")))
 	for _, key := range slices.Sorted(maps.Keys(d.Properties)) {
 		add("Property", key+"="+d.Properties[key])
@@ -138,10 +141,22 @@ func (d *descriptionRow) print(out io.Writer, zone *time.Location) error {
 	var columns output.Grid
 	columns.Add("column", "type")
 	for _, c := range d.Columns {
-		if !c.Nullable {
-			c.Type += " NOT NULL"
-		}
-		columns.Add(c.Name, c.Type)
+		columns.Add(c.Name, c.definition())
 	}
 	return cmp.Or(facts.Flush(out, false), columns.Flush(out, true))
+}
+
+func (c columnRow) definition() string {
+	text := c.Type
+	option := func(present bool, words string) {
+		if present {
+			text += " " + words
+		}
+	}
+	option(!c.Nullable, "NOT NULL")
+	option(c.Default != "", "DEFAULT "+c.Default)
+	option(c.Generated != "", "GENERATED ALWAYS AS ("+c.Generated+")")
+	option(c.Identity, "IDENTITY")
+	option(c.Comment != "", "COMMENT "+strconv.Quote(c.Comment))
+	return text
 }

@@ -144,3 +144,29 @@ func momentFlag(target **literal.Moment) parsedFlag {
 		return nil
 	}}
 }
+
+// instant returns the time that a flag has named.
+func (a *app) instant(m *literal.Moment) time.Time {
+	micros, _ := m.Instant(a.options.TimeZone) // the flag has checked the range
+	return time.UnixMicro(micros)
+}
+
+// point is a version or a time. Both are nil if its flag is not given.
+type point struct {
+	version *int64
+	moment  *literal.Moment
+}
+
+func pointFlag(target *point) parsedFlag {
+	return parsedFlag{"VERSION|TIME", func(text string) error {
+		*target = point{}
+		if version, err := strconv.ParseUint(text, 10, 63); err == nil {
+			target.version = new(int64(version))
+			return nil
+		}
+		if err := momentFlag(&target.moment).Set(text); err != nil {
+			return fmt.Errorf("a version is a whole number from 0, and %w", err)
+		}
+		return nil
+	}}
+}

@@ -37,6 +37,8 @@ func (a *app) newLoader(command *cobra.Command) *loader {
 	flags := command.Flags()
 	flags.Var(columnsFlag(&l.PartitionBy), "partition-by", "partition a new table by these columns")
 	flags.Var(propertyFlag(&l.Properties), "property", "set a table property (repeatable)")
+	l.propertySwitch(command, "deletion-vectors", "delta.enableDeletionVectors")
+	l.propertySwitch(command, "change-feed", "delta.enableChangeDataFeed")
 	flags.BoolVar(&l.MergeSchema, "merge-schema", false, "add the columns and nested fields that the table lacks")
 	flags.Var(txnFlag(&l.Txn), "txn", "do nothing if the table has recorded this version of APP, or a later one")
 	flags.Var(textFlag(&l.Schema, "DDL"), "schema", "types of some or all input columns, like 'id BIGINT NOT NULL, amount DECIMAL(12,2)'")
@@ -44,6 +46,13 @@ func (a *app) newLoader(command *cobra.Command) *loader {
 	flags.Var(delimiterFlag(&l.input.Delimiter), "delimiter", "the CSV separator (default whichever of , ; | and tab the header has most of)")
 	flags.Var(choiceFlag(&l.format, "table", "json", "csv"), "format", "print the result as a line for people, or for programs")
 	return l
+}
+
+// propertySwitch adds a flag that is short for a property.
+func (l *loader) propertySwitch(command *cobra.Command, name, key string) {
+	command.Flags().BoolFunc(name, "short for --property "+key+"=true", func(value string) error {
+		return propertyFlag(&l.Properties).Set(key + "=" + value)
+	})
 }
 
 // loadPlan is what differs between the commands.
@@ -71,6 +80,11 @@ func (l *loader) load(ctx context.Context, args []string, plan loadPlan) error {
 	existing, err := table.Latest(ctx)
 	if err == nil && !plan.newSchema {
 		o.Table, err = types.FromArrowSchema(existing.Schema())
+		for _, c := range existing.Columns() {
+			if c.Default != "" || c.Generated != "" || c.Identity {
+				o.Supplied = append(o.Supplied, c.Name)
+			}
+		}
 	}
 	if err != nil && !errors.Is(err, tarn.ErrNotFound) {
 		return err

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"time"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/spf13/cobra"
 
 	"github.com/tarn/tarn"
@@ -37,10 +37,39 @@ func (t *traveller) open(ctx context.Context, location string) (*tarn.Snapshot, 
 	case t.version >= 0:
 		return table.AtVersion(ctx, t.version)
 	case t.moment != nil:
-		micros, _ := t.moment.Instant(t.options.TimeZone) // the flag has checked the range
-		return table.AtTime(ctx, time.UnixMicro(micros))
+		return table.AtTime(ctx, t.instant(t.moment))
 	}
 	return table.Latest(ctx)
+}
+
+// selection is the rows and columns that a command's flags ask for.
+type selection struct{ tarn.ScanOptions }
+
+func newSelection(command *cobra.Command) *selection {
+	s, flags := &selection{tarn.ScanOptions{Limit: -1}}, command.Flags()
+	flags.Var(columnsFlag(&s.Columns), "columns", "print only these columns")
+	flags.Var(textFlag(&s.Where, "EXPR"), "where", "print only the rows that match")
+	flags.Var(countFlag(&s.Limit, 0), "limit", "print at most this many rows")
+	return s
+}
+
+func (s *selection) options() *tarn.ScanOptions {
+	o := s.ScanOptions
+	o.Limit = max(0, o.Limit)
+	return &o
+}
+
+// print releases the batches.
+func (s *selection) print(ctx context.Context, p *printer, batches array.RecordReader) error {
+	defer batches.Release()
+	rows, err := columnar.FromReader(batches, p.pool())
+	if err != nil {
+		return err
+	}
+	if s.Limit == 0 { // to the library that is no limit
+		rows = rows.Limit(0)
+	}
+	return p.stream(ctx, rows)
 }
 
 func (a *app) readCommand() *cobra.Command {
@@ -53,37 +82,22 @@ column name with spaces in ` + "`backticks`.",
   tarn read lake/sales --version 3 --columns id,amount -o before.parquet`,
 		Args: arguments(false, "TABLE"),
 	}
-	var (
-		o       = tarn.ScanOptions{Limit: -1}
-		explain bool
-	)
-	t, p, flags := a.newTraveller(command), a.newPrinter(command), command.Flags()
-	flags.Var(columnsFlag(&o.Columns), "columns", "print only these columns")
-	flags.Var(textFlag(&o.Where, "EXPR"), "where", "print only the rows that match")
-	flags.Var(countFlag(&o.Limit, 0), "limit", "print at most this many rows")
-	flags.BoolVar(&explain, "explain", false, "print what would be read and skipped, instead of rows")
+	var explain bool
+	t, p, s := a.newTraveller(command), a.newPrinter(command), newSelection(command)
+	command.Flags().BoolVar(&explain, "explain", false, "print what would be read and skipped, instead of rows")
 	command.RunE = a.action(func(ctx context.Context, args []string) error {
 		snapshot, err := t.open(ctx, args[0])
 		if err != nil {
 			return err
 		}
-		noRows := o.Limit == 0
-		if o.Limit = max(0, o.Limit); explain {
-			return printExplanation(ctx, p, snapshot, &o)
+		if explain {
+			return printExplanation(ctx, p, snapshot, s.options())
 		}
-		batches, err := snapshot.Scan(ctx, &o)
+		batches, err := snapshot.Scan(ctx, s.options())
 		if err != nil {
 			return err
 		}
-		defer batches.Release()
-		rows, err := columnar.FromReader(batches, p.pool())
-		if err != nil {
-			return err
-		}
-		if noRows {
-			rows = rows.Limit(0)
-		}
-		return p.stream(ctx, rows)
+		return s.print(ctx, p, batches)
 	})
 	return command
 }

@@ -112,7 +112,9 @@ func (b Batch) Slice(from, to int) Batch {
 func (b Batch) Size() int64 {
 	var size int64
 	for _, column := range b.Columns {
-		size += SizeOf(column)
+		if column != nil {
+			size += SizeOf(column)
+		}
 	}
 	return size
 }
@@ -135,10 +137,13 @@ func ColumnOf(batches []Batch, column int) []arrow.Array {
 	return arrays
 }
 
-// GatherBatch is Gather for every column.
+// GatherBatch is Gather for every column. One that is nil in the first source stays so.
 func GatherBatch(schema *types.Type, sources []Batch, runs Runs) (_ Batch, err error) {
 	out := Batch{Rows: runs.Rows(), Columns: make([]arrow.Array, len(schema.Fields))}
 	for i, f := range schema.Fields {
+		if len(sources) > 0 && sources[0].Columns[i] == nil {
+			continue
+		}
 		if out.Columns[i], err = Gather(f.Type, ColumnOf(sources, i), runs); err != nil {
 			return Batch{}, err
 		}

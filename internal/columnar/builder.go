@@ -71,6 +71,13 @@ func (b *Builder) AppendNull() {
 	b.valid[len(b.valid)-1] = false
 }
 
+// AppendVariant adds a variant, given its two parts.
+func (b *Builder) AppendVariant(metadata, value string) {
+	b.Children[0].Append(types.TextValue(metadata))
+	b.Children[1].Append(types.TextValue(value))
+	b.EndNested()
+}
+
 // EndNested adds the value made of what the children have received since the
 // last one. A struct's fields that have received nothing are null.
 func (b *Builder) EndNested() {
@@ -82,6 +89,7 @@ func (b *Builder) EndNested() {
 	for _, child := range b.Children {
 		if child.Len() < b.Len() {
 			child.AppendNull()
+			child.valid[child.Len()-1] = b.Type.Kind == types.Variant // whose parts are never null
 		}
 	}
 }

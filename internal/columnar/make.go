@@ -131,7 +131,9 @@ func Nulls(t *types.Type, n int) arrow.Array {
 	}
 	children := make([]arrow.Array, len(t.Fields))
 	for i, f := range t.Fields {
-		children[i] = Nulls(f.Type, inner)
+		if children[i] = Nulls(f.Type, inner); t.Kind == types.Variant { // its parts are never null
+			children[i] = WithValidity(f.Type, children[i], nil)
+		}
 	}
 	return FromChildren(t, n, offsets, children, none)
 }

@@ -70,6 +70,11 @@ func (v *View) Value(i int) types.Value {
 	return types.IntValue(v.ints[i])
 }
 
+// Variant returns the two parts of row i of a variant that is not null.
+func (v *View) Variant(i int) (metadata, value string) {
+	return v.Children[0].Value(i).Text, v.Children[1].Value(i).Text
+}
+
 // Span returns the rows of the children that make up row i of a nested type.
 func (v *View) Span(i int) (from, to int) {
 	if v.Type.Kind.HasRowFields() {

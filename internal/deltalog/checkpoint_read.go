@@ -1,11 +1,15 @@
 package deltalog
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -18,25 +22,48 @@ import (
 	"github.com/tarn/tarn/storage"
 )
 
-var checkpointSchema = sync.OnceValues(func() (*types.Type, error) { return structs.TypeOf(reflect.TypeFor[protocol.Action]()) })
+var allActions = sync.OnceValues(func() (*types.Type, error) { return structs.TypeOf(reflect.TypeFor[protocol.Action]()) })
+
+// actionSchema returns the columns that a checkpoint has for some kinds of action.
+func actionSchema(kinds ...string) (*types.Type, error) {
+	schema, err := allActions()
+	if err != nil {
+		return nil, err
+	}
+	columns, err := schema.FindAll(kinds)
+	return schema.Select(columns), err
+}
+
+func (c checkpoint) String() string { return logDir + "/" + c.parts[0].Name }
 
 // readCheckpointHeader returns the snapshot of a checkpoint, with its definition and files still to be made.
 func (l *Log) readCheckpointHeader(ctx context.Context, c checkpoint) (*Snapshot, error) {
 	s := l.emptySnapshot()
 	s.Version, s.base = c.version, &fileSource{checkpoint: c, state: &lazyFiles{}}
 	var copied [2]bool
-	err := l.readCheckpoint(ctx, c, []string{"protocol", "metaData", "txn", "domainMetadata"}, func(action protocol.Action) {
+	var v2 *protocol.CheckpointMetadata
+	err := l.readCheckpoint(ctx, c, append([]string{"checkpointMetadata"}, headerKinds...), func(action protocol.Action) {
 		s.apply(&action, &copied)
+		v2 = cmp.Or(v2, action.CheckpointMetadata)
 	})
-	if err == nil && (s.protocol == nil || s.metadata == nil) {
-		err = errs.New(errs.ErrCorrupt, "the checkpoint %s/%s has no protocol or no metadata", logDir, c.parts[0].Name)
+	switch {
+	case err != nil:
+	case s.protocol == nil || s.metadata == nil:
+		err = errs.New(errs.ErrCorrupt, "the checkpoint %s has no protocol or no metadata", c)
+	case v2 == nil && uuidName.MatchString(c.parts[0].Name[len(versionPrefix(0)):]), v2 != nil && v2.Version != c.version:
+		err = errs.New(errs.ErrCorrupt, "the checkpoint %s does not say that it is of version %d", c, c.version)
 	}
 	return s, err
 }
 
+// addCountTag is where a V2 checkpoint may say how many files are live.
+const addCountTag = "numOfAddFiles"
+
 func (l *Log) readCheckpointFiles(ctx context.Context, c checkpoint) (*fileState, error) {
 	state, shared := &fileState{}, sharedPartitions{}
-	err := l.readCheckpoint(ctx, c, []string{"add", "remove"}, func(action protocol.Action) {
+	var sidecars []string
+	var promised string
+	visit := func(action protocol.Action) {
 		if add := action.Add; add != nil {
 			add.PartitionValues = shared.share(add.PartitionValues)
 			state.live = append(state.live, add)
@@ -45,8 +72,30 @@ func (l *Log) readCheckpointFiles(ctx context.Context, c checkpoint) (*fileState
 			remove.PartitionValues = shared.share(remove.PartitionValues)
 			state.tombstones = append(state.tombstones, remove)
 		}
-	})
-	return state, err
+		if action.Sidecar != nil { // however it is spelt, it is in the one folder
+			sidecars = append(sidecars, sidecarDir+"/"+path.Base(protocol.DecodePath(action.Sidecar.Path)))
+		}
+		if action.CheckpointMetadata != nil {
+			promised = action.CheckpointMetadata.Tags[addCountTag]
+		}
+	}
+	if err := l.readCheckpoint(ctx, c, append([]string{"sidecar", "checkpointMetadata"}, fileKinds...), visit); err != nil {
+		return nil, err
+	}
+	slices.Sort(sidecars)
+	for _, name := range slices.Compact(sidecars) {
+		err := l.readCheckpointFile(ctx, name, nil, fileKinds, visit)
+		if errors.Is(err, storage.ErrNotFound) {
+			err = errs.New(errs.ErrCorrupt, "it is missing")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the sidecar %s of the checkpoint %s: %w", name, c, err)
+		}
+	}
+	if count, err := strconv.Atoi(promised); err == nil && count != len(state.live) {
+		return nil, errs.New(errs.ErrCorrupt, "the checkpoint %s has %d files, but says that it has %d", c, len(state.live), count)
+	}
+	return state, nil
 }
 
 // sharedPartitions lets all the files of a partition hold one map.
@@ -68,57 +117,69 @@ func (s sharedPartitions) share(values protocol.PartitionValues) protocol.Partit
 	return s[key.String()]
 }
 
-// readCheckpoint visits each row with only the named kinds of action.
+// readCheckpoint visits each action of the named kinds, and maybe others.
 func (l *Log) readCheckpoint(ctx context.Context, c checkpoint, kinds []string, visit func(protocol.Action)) error {
-	schema, err := checkpointSchema()
-	if err != nil {
-		return err
-	}
-	columns, err := schema.FindAll(kinds)
-	if err != nil {
-		return err
-	}
 	for _, part := range c.parts {
-		if err := l.readCheckpointPart(ctx, part, schema.Select(columns), visit); err != nil {
+		if err := l.readCheckpointFile(ctx, logDir+"/"+part.Name, &part, kinds, visit); err != nil {
 			return fmt.Errorf("the checkpoint %s/%s: %w", logDir, part.Name, err)
 		}
 	}
 	return nil
 }
 
-func (l *Log) readCheckpointPart(ctx context.Context, part storage.Info, schema *types.Type, visit func(protocol.Action)) error {
-	object, err := l.env.Store.Open(ctx, logDir+"/"+part.Name)
+// readCheckpointFile refuses a file that is not the one listed, if any was. The table may have been deleted and made again.
+func (l *Log) readCheckpointFile(ctx context.Context, name string, listed *storage.Info, kinds []string, visit func(protocol.Action)) error {
+	object, err := l.env.Store.Open(ctx, name)
 	if err != nil {
 		return err
 	}
 	defer object.Close()
-	if !sameFile(object.Info(), part) { // the table may have been deleted and made again
+	if listed != nil && !sameFile(object.Info(), *listed) {
 		return errs.New(errs.ErrCorrupt, "it has been replaced since the table was opened")
+	}
+	if strings.HasSuffix(name, ".json") {
+		actions, _, err := l.readActions(ctx, name)
+		for _, action := range actions {
+			visit(action)
+		}
+		return err
 	}
 	file, err := parquetio.Open(object, object.Info().Size)
 	if err != nil {
 		return err
 	}
-	rows := columnar.Produce(schema, func(emit func(columnar.Batch) error) error {
-		for group := range file.Groups() {
-			// The first field of every action is a required one.
-			holdsAny := slices.ContainsFunc(schema.Fields, func(kind types.Field) bool {
-				first := kind.Type.Fields[0]
-				return !file.Range(group, protocol.ColumnRef{Path: []string{kind.Name, first.Name}, Type: first.Type}).AllNull
-			})
-			if holdsAny {
-				if err := file.ReadGroup(ctx, l.env.Pool, group, schema, emit); err != nil {
-					return err
-				}
-			}
+	file.CutInt96 = true
+	schema, err := actionSchema(kinds...)
+	for group := 0; err == nil && group < file.Groups(); group++ {
+		// The first field of every action is a required one.
+		if slices.ContainsFunc(schema.Fields, func(kind types.Field) bool { return !file.Range(group, kind, kind.Type.Fields[0]).AllNull }) {
+			err = l.readCheckpointGroup(ctx, file, group, schema, visit)
 		}
-		return nil
+	}
+	return err
+}
+
+func (l *Log) groupRows(ctx context.Context, file *parquetio.File, group int, schema *types.Type) columnar.Stream {
+	return columnar.Produce(schema, func(emit func(columnar.Batch) error) error {
+		return file.ReadGroup(ctx, l.env.Pool, group, schema, emit)
 	})
-	return structs.Decode(rows, structs.NullIsZero, func(action protocol.Action) error {
+}
+
+func (l *Log) readCheckpointGroup(ctx context.Context, file *parquetio.File, group int, schema *types.Type, visit func(protocol.Action)) error {
+	withoutStats, row := map[int]*protocol.Add{}, 0
+	err := structs.Decode(l.groupRows(ctx, file, group, schema), structs.NullIsZero, func(action protocol.Action) error {
 		if err := action.Validate(); err != nil {
 			return errs.New(errs.ErrCorrupt, "%w", err)
 		}
+		if action.Add != nil && action.Add.Stats == nil {
+			withoutStats[row] = action.Add
+		}
+		row++
 		visit(action)
 		return nil
 	})
+	if err != nil || len(withoutStats) == 0 {
+		return err
+	}
+	return l.readStructStats(ctx, file, group, withoutStats)
 }

@@ -5,23 +5,22 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/google/uuid"
 
+	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/parquetio"
 	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/internal/structs"
 	"github.com/tarn/tarn/storage"
 )
 
-// WriteCheckpoint writes a snapshot as a classic checkpoint, and points the hint at it.
+// WriteCheckpoint writes a snapshot's checkpoint, and points the hint at it.
 func (l *Log) WriteCheckpoint(ctx context.Context, s *Snapshot) error {
 	if err := s.CheckWrite(); err != nil {
-		return err
-	}
-	withStats, err := s.CheckpointStats()
-	if err != nil {
 		return err
 	}
 	state, err := s.state(ctx, nil)
@@ -29,7 +28,12 @@ func (l *Log) WriteCheckpoint(ctx context.Context, s *Snapshot) error {
 		return err
 	}
 	state = &fileState{live: state.live, tombstones: unexpired(state.tombstones, s.TombstoneRetention())}
-	written, err := l.writeActions(ctx, s, checkpointActions(s, state, withStats))
+	var written hint
+	if s.V2Checkpoints() {
+		written, err = l.writeWithSidecar(ctx, s, state)
+	} else {
+		written, err = l.writeActions(ctx, s, checkpointName(s.Version), slices.Concat(headerKinds, fileKinds), checkpointActions(s.headerActions(), state))
+	}
 	if err != nil {
 		return err
 	}
@@ -49,16 +53,44 @@ func unexpired(tombstones []*protocol.Remove, retention time.Duration) []*protoc
 	})
 }
 
-func (l *Log) writeActions(ctx context.Context, s *Snapshot, actions iter.Seq[protocol.Action]) (hint, error) {
+var (
+	headerKinds = []string{"protocol", "metaData", "txn", "domainMetadata"}
+	fileKinds   = []string{"add", "remove"}
+)
+
+// writeWithSidecar gives a V2 checkpoint the classic name, under which older readers find its protocol and refuse clearly.
+func (l *Log) writeWithSidecar(ctx context.Context, s *Snapshot, state *fileState) (hint, error) {
+	name := versionPrefix(s.Version) + ".checkpoint." + uuid.NewString() + ".parquet"
+	files, err := l.writeActions(ctx, s, sidecarDir+"/"+name, fileKinds, checkpointActions(nil, state))
+	if err != nil {
+		return hint{}, err
+	}
+	actions := append(s.headerActions(),
+		protocol.Action{CheckpointMetadata: &protocol.CheckpointMetadata{Version: s.Version, Tags: map[string]string{addCountTag: strconv.Itoa(len(state.live))}}},
+		protocol.Action{Sidecar: &protocol.Sidecar{Path: name, SizeInBytes: files.SizeInBytes, ModificationTime: time.Now().UnixMilli()}})
+	written, err := l.writeActions(ctx, s, checkpointName(s.Version), slices.Concat(headerKinds, fileKinds, []string{"checkpointMetadata", "sidecar"}), slices.Values(actions))
+	written.Size, written.SizeInBytes = written.Size+files.Size, written.SizeInBytes+files.SizeInBytes
+	return written, err
+}
+
+func (l *Log) writeActions(ctx context.Context, s *Snapshot, name string, kinds []string, actions iter.Seq[protocol.Action]) (hint, error) {
 	rows, err := structs.Encode(actions)
 	if err != nil {
+		return hint{}, err
+	}
+	columns, err := rows.Schema.FindAll(kinds)
+	if err != nil {
+		return hint{}, err
+	}
+	rows = rows.Map(rows.Schema.Select(columns), func(b columnar.Batch) (columnar.Batch, error) { return b.Select(columns), nil })
+	if rows, err = s.withStatsForms(rows); err != nil {
 		return hint{}, err
 	}
 	layout, err := parquetio.NewLayout(rows.Schema, s.Codec())
 	if err != nil {
 		return hint{}, err
 	}
-	upload, err := l.env.Store.Create(ctx, checkpointName(s.Version))
+	upload, err := l.env.Store.Create(ctx, name)
 	if err != nil {
 		return hint{}, err
 	}
@@ -94,8 +126,8 @@ func orEmpty[M ~map[string]V, V any](m M) M {
 	return m
 }
 
-// checkpointActions yields the state, with no required collection left null.
-func checkpointActions(s *Snapshot, state *fileState, withStats bool) iter.Seq[protocol.Action] {
+// headerActions returns the state besides files, with no required collection left null.
+func (s *Snapshot) headerActions() []protocol.Action {
 	metadata := *s.Metadata
 	metadata.Configuration, metadata.Format.Options = orEmpty(metadata.Configuration), orEmpty(metadata.Format.Options)
 	metadata.PartitionColumns = append([]string{}, metadata.PartitionColumns...)
@@ -106,6 +138,10 @@ func checkpointActions(s *Snapshot, state *fileState, withStats bool) iter.Seq[p
 	for _, domain := range slices.Sorted(maps.Keys(s.domains)) {
 		header = append(header, protocol.Action{DomainMetadata: s.domains[domain]})
 	}
+	return header
+}
+
+func checkpointActions(header []protocol.Action, state *fileState) iter.Seq[protocol.Action] {
 	return func(yield func(protocol.Action) bool) {
 		for _, action := range header {
 			if !yield(action) {
@@ -114,9 +150,7 @@ func checkpointActions(s *Snapshot, state *fileState, withStats bool) iter.Seq[p
 		}
 		for _, file := range state.live {
 			add := *file
-			if add.DataChange, add.PartitionValues = false, orEmpty(add.PartitionValues); !withStats {
-				add.Stats = nil
-			}
+			add.DataChange, add.PartitionValues = false, orEmpty(add.PartitionValues)
 			if !yield(protocol.Action{Add: &add}) {
 				return
 			}

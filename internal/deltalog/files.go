@@ -6,7 +6,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/storage"
 )
@@ -63,11 +62,7 @@ func (s *Snapshot) state(ctx context.Context, unusable []storage.Info) (*fileSta
 		if err != nil {
 			return nil, err
 		}
-		state := replay(start, s.tail.since(0))
-		if slices.ContainsFunc(state.live, func(file *protocol.Add) bool { return file.DeletionVector != nil }) {
-			return nil, errs.New(errs.ErrUnsupported, "Tarn cannot read a table with the feature deletionVectors")
-		}
-		return state, nil
+		return replay(start, s.tail.since(0)), nil
 	})
 }
 
@@ -80,10 +75,10 @@ func (s *Snapshot) stateWithout(ctx context.Context, unusable []storage.Info, da
 	return other.state(ctx, unusable)
 }
 
-// replay keeps the newest action for each logical file.
+// replay keeps the newest action for each logical file, and the newest add for each path.
 func replay(start *fileState, commits []*Commit) *fileState {
 	var actions []protocol.Action
-	newest := map[protocol.FileKey]int{}
+	newest, added := map[protocol.FileKey]int{}, map[string]protocol.FileKey{}
 	note := func(key protocol.FileKey, action protocol.Action) {
 		if earlier, ok := newest[key]; ok {
 			actions[earlier] = protocol.Action{}
@@ -96,14 +91,30 @@ func replay(start *fileState, commits []*Commit) *fileState {
 				note(action.Remove.Key(), protocol.Action{Remove: action.Remove})
 			}
 			if action.Add != nil {
-				note(action.Add.Key(), protocol.Action{Add: action.Add})
+				key := action.Add.Key()
+				if earlier, ok := added[key.Path]; ok && actions[newest[earlier]].Add != nil {
+					actions[newest[earlier]] = protocol.Action{}
+				}
+				added[key.Path] = key
+				note(key, protocol.Action{Add: action.Add})
 			}
 		}
 	}
 	if len(actions) == 0 {
 		return start
 	}
-	state := &fileState{live: untouched(start.live, newest), tombstones: untouched(start.tombstones, newest)}
+	state := &fileState{
+		live: slices.DeleteFunc(slices.Clone(start.live), func(file *protocol.Add) bool {
+			key := file.Key()
+			_, touched := newest[key]
+			_, addedAgain := added[key.Path]
+			return touched || addedAgain
+		}),
+		tombstones: slices.DeleteFunc(slices.Clone(start.tombstones), func(file *protocol.Remove) bool {
+			_, touched := newest[file.Key()]
+			return touched
+		}),
+	}
 	for _, action := range actions {
 		if action.Add != nil {
 			state.live = append(state.live, action.Add)
@@ -112,11 +123,4 @@ func replay(start *fileState, commits []*Commit) *fileState {
 		}
 	}
 	return state
-}
-
-func untouched[T interface{ Key() protocol.FileKey }](files []T, touched map[protocol.FileKey]int) []T {
-	return slices.DeleteFunc(slices.Clone(files), func(file T) bool {
-		_, ok := touched[file.Key()]
-		return ok
-	})
 }

@@ -1,10 +1,12 @@
 package deltalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/tarn/tarn/internal/errs"
@@ -60,12 +62,103 @@ func (l *Log) History(ctx context.Context, limit int) ([]Entry, error) {
 		if err != nil {
 			return err
 		}
-		if entries[i].Info = commit.Info(); commit.Info().InCommitTimestamp != nil {
-			entries[i].Time = time.UnixMilli(*commit.Info().InCommitTimestamp).UTC()
-		}
+		entries[i].Info, entries[i].Time = commit.Info(), commit.timeOr(entries[i].Time)
 		return nil
 	})
 	return slices.DeleteFunc(entries, func(e Entry) bool { return e.Info == nil }), err
+}
+
+// timeOr returns the commit's own time, or else the given one.
+func (c *Commit) timeOr(otherwise time.Time) time.Time {
+	if millis := c.Info().InCommitTimestamp; millis != nil {
+		return time.UnixMilli(*millis).UTC()
+	}
+	return otherwise
+}
+
+// CommitMillis returns the time of a snapshot's version: the commit's own, or else its file's.
+func (s *Snapshot) CommitMillis(ctx context.Context) (int64, error) {
+	info := s.info
+	if info == nil && s.InCommitTimestamps() {
+		commit, err := s.log.ReadCommit(ctx, s.Version)
+		if errors.Is(err, storage.ErrNotFound) {
+			err = errs.New(errs.ErrCorrupt, "the commit %s is missing, and with it the time that the next must follow", CommitName(s.Version))
+		}
+		if err != nil {
+			return 0, err
+		}
+		info = commit.Info()
+	}
+	if s.InCommitTimestamps() && info.InCommitTimestamp != nil {
+		return *info.InCommitTimestamp, nil
+	}
+	return s.file.ModTime.UnixMilli(), nil
+}
+
+// clock tells the times of the versions that can be read.
+type clock struct {
+	log     *Log
+	entries []Entry // oldest first, with their files' times
+	// ownFrom is the position from which commits carry their own time.
+	ownFrom int
+}
+
+func (l *Log) newClock(newest *Snapshot, found *listing) (*clock, error) {
+	earliest := found.earliest()
+	c := &clock{log: l, entries: slices.DeleteFunc(found.timeline(), func(e Entry) bool { return e.Version < earliest || e.Version > newest.Version })}
+	if len(c.entries) == 0 {
+		return nil, errs.New(errs.ErrNotFound, "the log has only a checkpoint, and no commits")
+	}
+	if c.ownFrom = len(c.entries); newest.InCommitTimestamps() {
+		c.ownFrom = sort.Search(len(c.entries), func(i int) bool { return c.entries[i].Version >= newest.TimestampsSince() })
+	}
+	return c, nil
+}
+
+func (c *clock) entry(ctx context.Context, i int) (Entry, error) {
+	e := c.entries[i]
+	if i < c.ownFrom {
+		return e, nil
+	}
+	commit, err := c.log.ReadCommit(ctx, e.Version)
+	if err == nil {
+		e.Time = commit.timeOr(e.Time)
+	}
+	return e, err
+}
+
+// count returns how many of the versions were made by a time. Copying a table resets its
+// files' times, so those count only for a time before the first commit that carries its own.
+func (c *clock) count(ctx context.Context, at time.Time) (n int, err error) {
+	search := func(from, to int) int {
+		return from + sort.Search(to-from, func(i int) bool {
+			e, readErr := c.entry(ctx, from+i)
+			err = cmp.Or(err, readErr)
+			return e.Time.After(at)
+		})
+	}
+	if n = search(c.ownFrom, len(c.entries)); n == c.ownFrom {
+		n = search(0, c.ownFrom)
+	}
+	return n, err
+}
+
+// versionAt refuses a time before the first version, and one in the future, whose answer could still change.
+func (c *clock) versionAt(ctx context.Context, at time.Time) (int64, error) {
+	n, err := c.count(ctx, at)
+	if err != nil {
+		return 0, err
+	}
+	e, err := c.entry(ctx, max(0, n-1))
+	show := func(t time.Time) string { return t.In(c.log.env.Zone).Format(time.RFC3339Nano) }
+	switch {
+	case err != nil:
+	case n == 0:
+		err = errs.New(errs.ErrNotFound, "%s is before the earliest version that can be read, which is %d at %s", show(at), e.Version, show(e.Time))
+	case n == len(c.entries) && at.After(e.Time) && at.After(time.Now()):
+		err = errs.New(errs.ErrNotFound, "%s is in the future; the latest version is %d at %s", show(at), e.Version, show(e.Time))
+	}
+	return e.Version, err
 }
 
 // VersionAt returns the version that was the newest at a time.
@@ -74,25 +167,9 @@ func (l *Log) VersionAt(ctx context.Context, at time.Time) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if newest.InCommitTimestamps() {
-		return 0, errs.New(errs.ErrUnsupported, "Tarn cannot travel by time in a table with the feature inCommitTimestamp; give a version")
+	c, err := l.newClock(newest, found)
+	if err != nil {
+		return 0, err
 	}
-	earliest := found.earliest()
-	entries := slices.DeleteFunc(found.timeline(), func(e Entry) bool { return e.Version < earliest })
-	if len(entries) == 0 {
-		return 0, errs.New(errs.ErrNotFound, "the log has no commits to tell the time by; give a version")
-	}
-	show := func(t time.Time) string { return t.In(l.env.Zone).Format(time.RFC3339Nano) }
-	first, last := entries[0], entries[len(entries)-1]
-	switch {
-	case at.Before(first.Time):
-		return 0, errs.New(errs.ErrNotFound, "%s is before the earliest version that can be read, which is %d at %s", show(at), first.Version, show(first.Time))
-	case at.After(last.Time) && at.After(time.Now()): // its answer could still change
-		return 0, errs.New(errs.ErrNotFound, "%s is in the future; the latest version is %d at %s", show(at), last.Version, show(last.Time))
-	}
-	next, exact := slices.BinarySearchFunc(entries, at, func(e Entry, at time.Time) int { return e.Time.Compare(at) })
-	if exact {
-		return entries[next].Version, nil
-	}
-	return entries[next-1].Version, nil
+	return c.versionAt(ctx, at)
 }

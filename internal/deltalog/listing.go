@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	logDir   = "_delta_log"
-	hintName = logDir + "/_last_checkpoint"
+	logDir     = "_delta_log"
+	hintName   = logDir + "/_last_checkpoint"
+	sidecarDir = logDir + "/_sidecars"
 )
 
 func versionPrefix(version int64) string { return fmt.Sprintf("%020d", version) }
@@ -38,12 +39,14 @@ type listing struct {
 	commits     map[int64]storage.Info
 	checkpoints []checkpoint // newest first, and the fewest parts first within a version
 	latest      int64        // -1 if there is nothing
-	hasV2       bool         // there is a checkpoint of a kind that Tarn cannot read
+	// compactions gives, for a version, the last versions of the compacted logs that start with it.
+	compactions map[int64][]int64
 }
 
 var (
-	partName = regexp.MustCompile(`^\.checkpoint\.(\d{10})\.(\d{10})\.parquet$`)
-	uuidName = regexp.MustCompile(`^\.checkpoint\.[^.]+\.(json|parquet)$`)
+	partName       = regexp.MustCompile(`^\.checkpoint\.(\d{10})\.(\d{10})\.parquet$`)
+	uuidName       = regexp.MustCompile(`^\.checkpoint\.[^.]+\.(json|parquet)$`)
+	compactionName = regexp.MustCompile(`^\.(\d{20})\.compacted\.json$`)
 )
 
 func (l *Log) list(ctx context.Context, from int64) (*listing, error) {
@@ -52,7 +55,7 @@ func (l *Log) list(ctx context.Context, from int64) (*listing, error) {
 		return nil, err
 	}
 	slices.SortFunc(infos, func(a, b storage.Info) int { return cmp.Compare(a.Name, b.Name) })
-	found := &listing{commits: map[int64]storage.Info{}, latest: -1}
+	found := &listing{commits: map[int64]storage.Info{}, compactions: map[int64][]int64{}, latest: -1}
 	type setKey struct{ version, parts int64 }
 	sets := map[setKey][]storage.Info{}
 	for _, info := range infos {
@@ -65,7 +68,7 @@ func (l *Log) list(ctx context.Context, from int64) (*listing, error) {
 		case suffix == ".json":
 			found.commits[version], found.latest = info, max(found.latest, version)
 		case info.Size == 0: // a failed writer's leftover
-		case suffix == ".checkpoint.parquet":
+		case suffix == ".checkpoint.parquet", uuidName.MatchString(suffix):
 			found.checkpoints = append(found.checkpoints, checkpoint{version, []storage.Info{info}})
 		case partName.MatchString(suffix):
 			numbers := partName.FindStringSubmatch(suffix)
@@ -76,8 +79,10 @@ func (l *Log) list(ctx context.Context, from int64) (*listing, error) {
 					found.checkpoints = append(found.checkpoints, checkpoint{version, sets[key]})
 				}
 			}
-		case uuidName.MatchString(suffix):
-			found.hasV2, found.latest = true, max(found.latest, version)
+		case compactionName.MatchString(suffix):
+			if last, err := strconv.ParseInt(compactionName.FindStringSubmatch(suffix)[1], 10, 64); err == nil && last > version {
+				found.compactions[version] = append(found.compactions[version], last)
+			}
 		}
 	}
 	slices.SortStableFunc(found.checkpoints, func(a, b checkpoint) int {

@@ -65,7 +65,7 @@ func (l *Log) loadFrom(ctx context.Context, from, version int64, unusable []stor
 	if s.Version < 0 && from > 0 {
 		return nil, ErrNoTable // the hint was wrong, and the caller lists everything
 	}
-	commits, err := l.readCommits(ctx, s.Version+1, version)
+	commits, err := l.readSpan(ctx, found, s.Version+1, version)
 	if errors.Is(err, storage.ErrNotFound) {
 		return nil, cmp.Or(damage, found.explainGap(s.Version+1, version, err))
 	}
@@ -83,9 +83,6 @@ func isDamage(err error) bool {
 func (s *listing) explainGap(first, wanted int64, cause error) error {
 	if earliest := s.earliest(); earliest > wanted {
 		return errs.New(errs.ErrNotFound, "version %d is no longer in the log; versions %d to %d are", wanted, earliest, s.latest)
-	}
-	if s.hasV2 {
-		return errs.New(errs.ErrUnsupported, "Tarn cannot read a table with the feature v2Checkpoint")
 	}
 	for _, ok := s.commits[first]; ok; _, ok = s.commits[first] {
 		first++

@@ -34,6 +34,8 @@ type Commit struct {
 	Version int64
 	Actions []protocol.Action
 	File    storage.Info
+	// compacted says that the actions sum up several commits, of which this is the last.
+	compacted bool
 }
 
 // Info returns the commit's commitInfo, which is empty if it has none.
@@ -48,15 +50,23 @@ func (c *Commit) Info() *protocol.CommitInfo {
 
 // ReadCommit fails with storage.ErrNotFound if the version has no commit file.
 func (l *Log) ReadCommit(ctx context.Context, version int64) (*Commit, error) {
-	data, file, err := storage.ReadAll(ctx, l.env.Store, CommitName(version))
+	actions, file, err := l.readActions(ctx, CommitName(version))
 	if err != nil {
 		return nil, err
 	}
+	return &Commit{Version: version, Actions: actions, File: file}, nil
+}
+
+func (l *Log) readActions(ctx context.Context, name string) ([]protocol.Action, storage.Info, error) {
+	data, file, err := storage.ReadAll(ctx, l.env.Store, name)
+	if err != nil {
+		return nil, file, err
+	}
 	actions, err := protocol.DecodeCommit(data)
 	if err != nil {
-		return nil, errs.New(errs.ErrCorrupt, "the commit %s is damaged: %w", CommitName(version), err)
+		return nil, file, errs.New(errs.ErrCorrupt, "the log file %s is damaged: %w", name, err)
 	}
-	return &Commit{Version: version, Actions: actions, File: file}, nil
+	return actions, file, nil
 }
 
 // readCommits reads the versions from first to last, in parallel.
@@ -164,7 +174,7 @@ func (l *Log) CommitsBetween(ctx context.Context, from, to *Snapshot) ([]*Commit
 	if from != nil {
 		first = from.Version + 1
 	}
-	if held := to.tail.since(first); int64(len(held)) == to.Version-first+1 {
+	if held := to.tail.since(first); int64(len(held)) == to.Version-first+1 && (len(held) == 0 || !held[0].compacted) {
 		return held, nil
 	}
 	return l.readCommits(ctx, first, to.Version)

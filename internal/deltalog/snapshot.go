@@ -18,9 +18,10 @@ type Snapshot struct {
 	header
 
 	log    *Log
-	file   storage.Info // the version's commit; empty if only its checkpoint is left
-	listed time.Time    // when a listing last vouched for this line of snapshots
-	hinted int64        // what _last_checkpoint said before that listing
+	file   storage.Info         // the version's commit; empty if only its checkpoint is left
+	info   *protocol.CommitInfo // of that commit; nil if it has not been read
+	listed time.Time            // when a listing last vouched for this line of snapshots
+	hinted int64                // what _last_checkpoint said before that listing
 	// The files are those of base, changed by the commits of tail.
 	base  *fileSource
 	tail  *link
@@ -55,8 +56,18 @@ func (l *Log) emptySnapshot() *Snapshot {
 	return &Snapshot{Version: -1, log: l, listed: time.Now(), base: &fileSource{}, files: &lazyFiles{}}
 }
 
-// Time is when the version's commit file was written, or zero if that is gone.
-func (s *Snapshot) Time() time.Time { return s.file.ModTime }
+// Domain returns the table's metadata of this name, or nil. A nil snapshot has none.
+func (s *Snapshot) Domain(name string) *protocol.DomainMetadata {
+	if s == nil {
+		return nil
+	}
+	return s.domains[name]
+}
+
+// Clustering returns the stored paths of the columns that the table is clustered by. A nil snapshot has none.
+func (s *Snapshot) Clustering() ([][]string, error) {
+	return protocol.ClusteringColumns(s.Domain(protocol.ClusteringDomain))
+}
 
 // TxnVersion returns the version that an application last recorded.
 func (s *Snapshot) TxnVersion(app string) (int64, bool) {
@@ -109,6 +120,9 @@ func (s *Snapshot) after(commits ...*Commit) (_ *Snapshot, err error) {
 			next.apply(&commit.Actions[i], &copied)
 		}
 		next.Version, next.file, next.tail = commit.Version, commit.File, &link{commit, next.tail}
+		if next.info = commit.Info(); commit.compacted {
+			next.info = nil
+		}
 	}
 	if next.protocol == nil || next.metadata == nil {
 		return nil, errs.New(errs.ErrCorrupt, "the log has no protocol or no metadata at version %d", next.Version)
@@ -118,5 +132,5 @@ func (s *Snapshot) after(commits ...*Commit) (_ *Snapshot, err error) {
 			return nil, err
 		}
 	}
-	return &next, next.CheckRead()
+	return &next, nil
 }

@@ -37,6 +37,7 @@ func newLoad() *load {
 type Appender struct {
 	table      Table
 	definition *protocol.Definition
+	rules      *write.Rules
 	check      func(columnar.Batch) error
 	maxBytes   int64
 	maxDelay   time.Duration
@@ -64,6 +65,9 @@ func (t Table) NewAppender(ctx context.Context, maxBytes int64, maxDelay time.Du
 	a := &Appender{
 		table: t, definition: snapshot.Definition, maxBytes: maxBytes, maxDelay: maxDelay, warn: warn,
 		due: make(chan struct{}, 1), stopped: make(chan struct{}), filling: newLoad(),
+	}
+	if a.rules, err = write.NewRules(a.definition, t.Env.Zone, warn); err != nil {
+		return nil, err
 	}
 	if a.check, err = write.NewChecker(a.definition); err != nil {
 		return nil, err
@@ -187,13 +191,21 @@ func (a *Appender) await(ctx context.Context, event <-chan struct{}) error {
 
 // Add queues all of the rows and positions, or none.
 func (a *Appender) Add(ctx context.Context, rows columnar.Stream, positions []protocol.Txn) error {
-	rows, err := write.Conform(rows, a.definition, a.table.Env.Zone, a.warn)
+	rows, err := a.rules.Conform(rows)
 	if err != nil {
 		return err
 	}
-	batches, err := rows.Map(rows.Schema, func(b columnar.Batch) (columnar.Batch, error) {
+	rehearsal := a.rules.Rehearsal()
+	batches, err := rows.Map(rows.Schema, func(given columnar.Batch) (columnar.Batch, error) {
+		b, err := rehearsal.Complete(given)
+		if err == nil {
+			err = a.check(b)
+		}
+		for _, c := range a.rules.Identities() { // only a commit knows the next values
+			b.Columns[c] = given.Columns[c]
+		}
 		b.Lease = nil // a commit that is tried again needs its rows again
-		return b, a.check(b)
+		return b, err
 	}).Collect()
 	for err = cmp.Or(err, ctx.Err()); err == nil; {
 		a.mu.Lock()

@@ -59,10 +59,14 @@ func (op *operation) deletePartitionsOf(ctx context.Context, written []*protocol
 	})
 }
 
+// readsData reports whether a condition needs more than partition values.
+func (op *operation) readsData(condition *expr.Expr) bool {
+	return slices.ContainsFunc(condition.Columns(), func(c int) bool { return slices.Contains(op.txn.Definition.DataColumns, c) })
+}
+
 // deleteWhere removes the rows for which a condition is true.
 func (op *operation) deleteWhere(ctx context.Context, condition *expr.Expr) error {
-	table := op.txn.Definition
-	if !slices.ContainsFunc(condition.Columns(), func(c int) bool { return slices.Contains(table.DataColumns, c) }) {
+	if !op.readsData(condition) {
 		return op.deleteFiles(ctx, func(files []*protocol.Add) ([]*protocol.Add, error) {
 			rows, err := op.scanner.PartitionRows(files)
 			if err != nil {
@@ -93,11 +97,18 @@ func (op *operation) deleteWhere(ctx context.Context, condition *expr.Expr) erro
 			changed[found.at] = true
 		}
 	}
-	return op.rewrite(ctx, files, slices.Collect(maps.Keys(changed)), func(p scan.Piece) (columnar.Batch, error) {
+	if len(changed) == 0 { // the adds say it all
+		op.discardChanges()
+	}
+	schema := op.scanner.Table.Schema
+	return op.rewrite(ctx, files, slices.Collect(maps.Keys(changed)), func(p scan.Piece) (e edit, err error) {
 		matches, err := condition.Matches(p.Batch)
-		if err != nil {
-			return columnar.Batch{}, err
+		if err == nil && op.changes != nil {
+			e.deleted, err = p.Filter(schema, matches, true)
 		}
-		return p.Filter(table.Schema, matches, false)
+		if err == nil {
+			e.kept, err = p.Filter(schema, matches, false)
+		}
+		return e, err
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/deltalog"
@@ -16,7 +15,6 @@ import (
 	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/internal/scan"
 	"github.com/tarn/tarn/internal/txn"
-	"github.com/tarn/tarn/internal/types"
 	"github.com/tarn/tarn/internal/write"
 )
 
@@ -54,7 +52,9 @@ type operation struct {
 	Table
 	txn     txn.Txn
 	scanner scan.Scanner
+	rules   *write.Rules
 	writer  *write.Writer
+	changes *write.ChangeWriter // nil unless the change writes change files
 	result  Result
 	// keepFiles is set while a commit that names the new files may stand.
 	keepFiles bool
@@ -77,6 +77,9 @@ func (t Table) run(ctx context.Context, once *protocol.Txn, plan func(*operation
 		if op.writer != nil && !op.keepFiles {
 			op.writer.Discard()
 		}
+		if !op.keepFiles {
+			op.discardChanges()
+		}
 	}()
 	if err := plan(op); err != nil {
 		return Result{}, err
@@ -84,70 +87,17 @@ func (t Table) run(ctx context.Context, once *protocol.Txn, plan func(*operation
 	return op.result, nil
 }
 
+func (op *operation) discardChanges() {
+	if op.changes != nil {
+		op.changes.Discard()
+		op.changes = nil
+	}
+}
+
 func (op *operation) warn(message string) {
 	if !slices.Contains(op.result.Warnings, message) {
 		op.result.Warnings = append(op.result.Warnings, message)
 	}
-}
-
-// begin settles the table's definition, and returns the input's rows as it will hold them.
-func (op *operation) begin(ctx context.Context, in Input, replaceSchema bool) (rows columnar.Stream, err error) {
-	var current *protocol.Definition
-	if op.txn.Read != nil {
-		current = op.txn.Read.Definition
-		if err := current.CheckWrite(); err != nil {
-			return rows, err
-		}
-	}
-	if in.TableID != "" && (current == nil || current.Metadata.ID != in.TableID) {
-		return rows, errs.New(errs.ErrNotFound, "the table has been deleted")
-	}
-	if rows, err = declare(in, current, op.Env); err != nil {
-		return rows, err
-	}
-	change := protocol.Change{Schema: protocol.StorableType(rows.Schema), PartitionBy: in.PartitionBy, Properties: in.Properties}
-	if current != nil && !replaceSchema {
-		change.Schema, change.PartitionBy = current.Schema, current.Metadata.PartitionColumns
-		if in.MergeSchema {
-			change.Schema = protocol.MergeSchemas(current.Schema, protocol.StorableType(rows.Schema))
-		}
-		if len(in.PartitionBy) > 0 && !slices.EqualFunc(in.PartitionBy, change.PartitionBy, strings.EqualFold) {
-			return rows, errs.New(errs.ErrSchema, "the table is partitioned by %q, not by %q; only overwriting its schema changes that", change.PartitionBy, in.PartitionBy)
-		}
-	}
-	table, warnings, err := current.Apply(change)
-	if err != nil {
-		return rows, err
-	}
-	op.txn.Definition, op.scanner, op.result.Warnings = table, scan.Scanner{Env: op.Env, Table: table}, warnings
-	if rows, err = write.Conform(rows, table, op.Env.Zone, op.warn); err != nil {
-		return rows, err
-	}
-	op.writer, err = write.New(ctx, op.Env, table)
-	return rows, err
-}
-
-// declare applies the input's DDL. As in Spark, a column is nullable unless that says otherwise.
-func declare(in Input, current *protocol.Definition, e *env.Env) (columnar.Stream, error) {
-	schema := in.Rows.Schema.AsNullable()
-	if strings.TrimSpace(in.Declared) != "" {
-		declared, err := expr.ParseSchema(in.Declared)
-		if err != nil {
-			return columnar.Stream{}, err
-		}
-		schema = types.StructOf(slices.Clone(schema.Fields)...)
-		for _, f := range declared.Fields {
-			i, err := schema.Find(f.Name)
-			if err != nil && current != nil && current.Schema.Index(f.Name) >= 0 {
-				continue // no misspelling, but a column that this input lacks
-			}
-			if err != nil {
-				return columnar.Stream{}, fmt.Errorf("the declared schema does not fit the input: %w", err)
-			}
-			schema.Fields[i] = f
-		}
-	}
-	return write.Convert(in.Rows, schema, e.Zone)
 }
 
 // files returns the files of the version that was read.
@@ -180,6 +130,9 @@ func (op *operation) closeFiles() (err error) {
 	if op.txn.Adds == nil {
 		op.txn.Adds, err = op.writer.Close()
 		op.txn.Adds = append([]*protocol.Add{}, op.txn.Adds...)
+		if err == nil && op.changes != nil {
+			op.txn.ChangeFiles, err = op.changes.Close()
+		}
 	}
 	op.result.FilesAdded, op.result.FilesRemoved, op.result.BytesWritten = len(op.txn.Adds), len(op.txn.Removes), 0
 	for _, file := range op.txn.Adds {
@@ -189,8 +142,11 @@ func (op *operation) closeFiles() (err error) {
 }
 
 // commit publishes the change, unless it would change nothing.
-func (op *operation) commit(ctx context.Context, name string, parameters map[string]string, metrics map[string]int64) error {
+func (op *operation) commit(ctx context.Context, name string, parameters map[string]string, metrics map[string]int64) (err error) {
 	t := &op.txn
+	if t.Definition, err = op.rules.Numbered(); err != nil {
+		return err
+	}
 	newPosition := slices.ContainsFunc(t.Positions, func(p protocol.Txn) bool { _, reached := txn.Reached(t.Read, &p); return !reached })
 	if t.Read != nil && t.Read.Same(t.Definition) && len(t.Adds)+len(t.Removes) == 0 && t.Once == nil && !newPosition {
 		op.result.Version = t.Read.Version

@@ -3,13 +3,11 @@ package dml
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/parquetio"
 	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/internal/scan"
-	"github.com/tarn/tarn/internal/types"
 )
 
 // leastCopiedRows keeps small row groups from being copied for ever. Decoded, they merge with their neighbours.
@@ -41,50 +39,51 @@ func (s subset) locate(at scan.Place) (scan.Place, bool) {
 	return at, s.groups[at]
 }
 
+// edit is what becomes of a piece's rows. The deleted ones are needed only for change files.
+type edit struct{ kept, deleted columnar.Batch }
+
 // rewrite replaces the files that hold a changed row group. Pieces of those
-// groups pass through edit, and the other groups are kept, as bytes where they can be.
-func (op *operation) rewrite(ctx context.Context, files []*protocol.Add, changed []scan.Place, edit func(scan.Piece) (columnar.Batch, error)) error {
+// groups pass through change, and the other groups are kept, as bytes where they can be.
+func (op *operation) rewrite(ctx context.Context, files []*protocol.Add, changed []scan.Place, change func(scan.Piece) (edit, error)) error {
 	touched := subsetOf(files, changed)
 	op.txn.Removes = touched.files
 	mayCopy := make([]bool, len(touched.files))
 	for i, file := range touched.files {
 		// A small file is not worth one of the writer's open files.
-		if rows := protocol.NewStatsReader(nil).Read(file, nil); rows > leastCopiedRows {
+		if rows := file.Rows(); rows > leastCopiedRows {
 			mayCopy[i] = op.writer.Reserve(file)
 		}
 	}
-	request := scan.Request{Files: touched.files, Columns: op.txn.Definition.Schema.All()}
+	request := scan.Request{Files: touched.files, Columns: op.scanner.Table.Schema.All()}
 	request.Treat = func(at scan.Place, file *parquetio.File) scan.Treatment {
 		if _, edited := touched.locate(at); !edited && mayCopy[at.File] && file.GroupRows(at.Group) >= leastCopiedRows && op.writer.CanCopy(file) {
 			return scan.Copy
 		}
 		return scan.Decode
 	}
-	for p, err := range scan.Each(ctx, op.scanner, request, func(p scan.Piece) (_ scan.Piece, err error) {
+	type outcome struct {
+		scan.Piece
+		edit
+	}
+	for o, err := range scan.Each(ctx, op.scanner, request, func(p scan.Piece) (_ outcome, err error) {
 		var edited bool
+		e := edit{kept: p.Batch}
 		if p.Place, edited = touched.locate(p.Place); edited {
-			p.Batch, err = edit(p)
+			e, err = change(p)
 		}
-		return p, err
+		return outcome{p, e}, err
 	}) {
-		if err == nil && p.Copied != nil {
-			err = op.writer.Copy(files[p.File], p.Copied)
+		if err == nil && o.deleted.Rows > 0 {
+			err = op.changes.Write(o.deleted, protocol.Deleted)
+		}
+		if err == nil && o.Copied != nil {
+			err = op.writer.Copy(files[o.File], o.Copied)
 		} else if err == nil {
-			err = op.writer.Write(p.Batch)
+			err = op.writer.Write(o.kept)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// describeRow shows some columns of one row, for an error.
-func describeRow(schema *types.Type, b columnar.Batch, columns []int, row int) string {
-	parts := make([]string, len(columns))
-	for i, c := range columns {
-		f := schema.Fields[c]
-		parts[i] = types.QuoteName(f.Name) + " = " + columnar.ViewOf(f.Type, columnar.Slice(b.Columns[c], row, row+1)).Show(0)
-	}
-	return strings.Join(parts, ", ")
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/types"
+	"github.com/tarn/tarn/internal/write"
 )
 
 // sourceRow is a row of the source: its batch, and its place there.
@@ -41,7 +42,7 @@ func (s *source) add(b columnar.Batch) error {
 		this := sourceRow{int32(len(s.batches) - 1), int32(row)}
 		if first, taken := s.index[string(key)]; taken {
 			return errs.New(errs.ErrConstraint, "rows %d and %d of the input have the same key (%s), so it is unclear which should win",
-				s.number(first), s.number(this), describeRow(s.schema, b, s.key, row))
+				s.number(first), s.number(this), write.DescribeRow(s.schema, b, s.key, row))
 		}
 		s.index[string(key)] = this
 		return nil
@@ -71,18 +72,12 @@ func (s *source) givenColumns() []int {
 	return slices.DeleteFunc(s.schema.All(), func(c int) bool { return s.given.Index(s.schema.Fields[c].Name) < 0 })
 }
 
-// overlay returns target's rows with the matched ones updated. Columns that are nil in target stay so.
-func (s *source) overlay(target columnar.Batch, firstRow int64, matches []match) (_ columnar.Batch, err error) {
-	if len(matches) == 0 {
-		return target, nil
-	}
+// overlay returns target's rows, one for each match, updated. Columns that the input lacks stay as they are.
+func (s *source) overlay(target columnar.Batch, matches []match) (_ columnar.Batch, err error) {
 	var runs columnar.Runs
-	next := 0
 	for _, m := range matches {
-		row := int(m.row - firstRow)
-		runs, next = runs.Add(0, next, row-next).Add(1+int(m.source.batch), int(m.source.row), 1), row+1
+		runs = runs.Add(1+int(m.source.batch), int(m.source.row), 1)
 	}
-	runs = runs.Add(0, next, target.Rows-next)
 	out := columnar.Batch{Rows: target.Rows, Columns: slices.Clone(target.Columns)}
 	for _, c := range s.givenColumns() {
 		f := s.schema.Fields[c]

@@ -102,18 +102,26 @@ func (op *operation) readSource(ctx context.Context, in Input, key []string) (*s
 			return nil, keyErr
 		}
 	}
-	rows, err := op.begin(ctx, in, false)
+	rows, err := op.begin(ctx, in, rewritesFiles)
 	if err != nil {
 		return nil, err
+	}
+	if op.txn.Read != nil && op.txn.Definition.ChangeFeed() {
+		return nil, errs.New(errs.ErrUnsupported, "Tarn cannot merge into a table with the feature changeDataFeed turned on, because it writes no change files for that")
 	}
 	src := &source{schema: rows.Schema, given: in.Rows.Schema, index: map[string]sourceRow{}}
 	if src.key, err = src.schema.FindAll(key); err != nil {
 		return nil, err
 	}
-	if src.schema.Select(src.key).Contains(types.Map) {
-		return nil, errs.New(errs.ErrInvalid, "a key cannot hold a map, because maps cannot be compared")
+	if keys := src.schema.Select(src.key); keys.Contains(types.Map) || keys.Contains(types.Variant) {
+		return nil, errs.New(errs.ErrInvalid, "a key cannot hold a map or a variant, because those cannot be compared")
 	}
-	return src, rows.Each(func(b columnar.Batch) error { return cmp.Or(ctx.Err(), keyErr, src.add(b)) })
+	return src, rows.Each(func(b columnar.Batch) error {
+		if err := cmp.Or(ctx.Err(), keyErr); err != nil {
+			return err
+		}
+		return src.add(b)
+	})
 }
 
 // probe reads only the key columns, and finds the rows whose key is in the source.
@@ -139,9 +147,45 @@ func (op *operation) update(ctx context.Context, src *source, files []*protocol.
 	for _, matches := range changed {
 		op.result.RowsUpdated += int64(len(matches))
 	}
-	return op.rewrite(ctx, files, changed.places(), func(p scan.Piece) (columnar.Batch, error) {
-		return src.overlay(p.Batch, p.FirstRow, changed.within(p))
+	return op.rewrite(ctx, files, changed.places(), func(p scan.Piece) (e edit, err error) {
+		e.kept, err = op.updateRows(src, p, changed.within(p))
+		return e, err
 	})
+}
+
+// updateRows returns a piece with its matched rows updated, and held to the table's rules.
+func (op *operation) updateRows(src *source, p scan.Piece, matches []match) (columnar.Batch, error) {
+	schema := op.scanner.Table.Schema
+	stored, updated, err := src.beforeAndAfter(schema, p, matches, schema.All())
+	if err != nil {
+		return updated, err
+	}
+	for _, c := range op.rules.Identities() {
+		before, after := columnar.ViewOf(schema.Fields[c].Type, stored.Columns[c]), columnar.ViewOf(schema.Fields[c].Type, updated.Columns[c])
+		for row := range matches {
+			if before.Compare(row, after, row) != 0 {
+				return updated, errs.New(errs.ErrConstraint, "the identity column %q cannot be updated; leave it out", schema.Fields[c].Name)
+			}
+		}
+	}
+	for _, c := range op.rules.Generated() {
+		if !slices.Contains(src.givenColumns(), c) {
+			updated.Columns[c] = nil
+		}
+	}
+	if _, version := op.scanner.Table.RowTrackingColumns(); version >= 0 { // it becomes that of the new file
+		updated.Columns[version] = columnar.Nulls(schema.Fields[version].Type, len(matches))
+	}
+	if updated, err = op.rules.Recheck(updated); err != nil {
+		return updated, err
+	}
+	var runs columnar.Runs
+	next := 0
+	for i, m := range matches {
+		row := int(m.row - p.FirstRow)
+		runs, next = runs.Add(0, next, row-next).Add(1, i, 1), row+1
+	}
+	return columnar.GatherBatch(schema, []columnar.Batch{p.Batch, updated}, runs.Add(0, next, p.Rows-next))
 }
 
 // dropUnchanged keeps the matches whose source row differs from the stored one.
@@ -160,19 +204,24 @@ func (op *operation) dropUnchanged(ctx context.Context, src *source, files []*pr
 	}))
 }
 
-func (s *source) differing(p scan.Piece, matches []match, columns []int) (differing []match, err error) {
+// beforeAndAfter returns some columns of a piece's matched rows, as they are and as the source would have them.
+func (s *source) beforeAndAfter(schema *types.Type, p scan.Piece, matches []match, columns []int) (stored, updated columnar.Batch, err error) {
 	var runs columnar.Runs
-	packed := make([]match, len(matches))
-	for i, m := range matches {
-		runs, packed[i] = runs.Add(0, int(m.row-p.FirstRow), 1), match{int64(i), m.source}
+	for _, m := range matches {
+		runs = runs.Add(0, int(m.row-p.FirstRow), 1)
 	}
-	stored := columnar.Batch{Rows: len(matches), Columns: slices.Clone(p.Columns)}
+	stored = columnar.Batch{Rows: len(matches), Columns: slices.Clone(p.Columns)}
 	for _, c := range columns {
-		if stored.Columns[c], err = columnar.Gather(s.schema.Fields[c].Type, p.Columns[c:c+1], runs); err != nil {
-			return nil, err
+		if stored.Columns[c], err = columnar.Gather(schema.Fields[c].Type, p.Columns[c:c+1], runs); err != nil {
+			return stored, updated, err
 		}
 	}
-	updated, err := s.overlay(stored, 0, packed)
+	updated, err = s.overlay(stored, matches)
+	return stored, updated, err
+}
+
+func (s *source) differing(p scan.Piece, matches []match, columns []int) (differing []match, err error) {
+	stored, updated, err := s.beforeAndAfter(s.schema, p, matches, columns)
 	if err != nil {
 		return nil, err
 	}
@@ -199,6 +248,9 @@ func (op *operation) insertUnmatched(src *source, matched matchSet) error {
 	}
 	for i, b := range src.batches {
 		fresh, err := b.Filter(src.schema, used[i], false)
+		if err == nil {
+			fresh, err = op.rules.Complete(fresh)
+		}
 		if err == nil {
 			err = op.writer.Write(fresh)
 		}

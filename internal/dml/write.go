@@ -12,6 +12,7 @@ import (
 	"github.com/tarn/tarn/internal/expr"
 	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/internal/txn"
+	"github.com/tarn/tarn/internal/write"
 )
 
 // Mode says what a write does to a table that exists.
@@ -65,6 +66,18 @@ func (w *Write) Validate() error {
 	return errs.New(errs.ErrInvalid, "%s", problem)
 }
 
+func (w *Write) reach() reach {
+	switch {
+	case w.OverwriteSchema:
+		return replacesSchema
+	case w.ReplaceWhere != "":
+		return rewritesFiles
+	case w.Mode == Overwrite && !w.DynamicPartitions:
+		return replacesRows
+	}
+	return addsOrDropsFiles
+}
+
 // Write stores rows, creating the table if there is none.
 func (t Table) Write(ctx context.Context, w Write) (Result, error) {
 	if err := w.Validate(); err != nil {
@@ -86,7 +99,7 @@ func (op *operation) write(ctx context.Context, w *Write) error {
 	if op.txn.MustCreate && op.txn.Read != nil {
 		return txn.ErrTableExists
 	}
-	rows, err := op.begin(ctx, w.Input, w.OverwriteSchema)
+	rows, err := op.begin(ctx, w.Input, w.reach())
 	if err != nil {
 		return err
 	}
@@ -100,8 +113,21 @@ func (op *operation) write(ctx context.Context, w *Write) error {
 			return err
 		}
 	}
-	err = rows.Each(func(b columnar.Batch) error {
-		if err := op.checkReplacing(b, replaced); err != nil {
+	// Readers of the feed would take the rows that a rewrite only copies for changes.
+	if replaced != nil && op.txn.Read != nil && table.ChangeFeed() && op.readsData(replaced) {
+		if op.changes, err = write.NewChangeWriter(ctx, op.Env, table); err != nil {
+			return err
+		}
+	}
+	err = rows.Each(func(b columnar.Batch) (err error) {
+		if b, err = op.rules.Complete(b); err == nil {
+			err = op.checkReplacing(b, replaced)
+		}
+		if err == nil && op.changes != nil {
+			b.Lease = nil
+			err = op.changes.Write(b, protocol.Inserted)
+		}
+		if err != nil {
 			return err
 		}
 		op.result.RowsInserted += int64(b.Rows)
@@ -127,7 +153,7 @@ func (op *operation) checkReplacing(b columnar.Batch, replaced *expr.Expr) error
 	matches, err := replaced.Matches(b)
 	if row := slices.Index(matches, false); row >= 0 {
 		return errs.New(errs.ErrConstraint, "row %d of the input (%s) does not match %q, the condition for the rows that it replaces",
-			op.result.RowsInserted+int64(row)+1, describeRow(op.txn.Definition.Schema, b, replaced.Columns(), row), replaced)
+			op.result.RowsInserted+int64(row)+1, write.DescribeRow(op.txn.Definition.Schema, b, replaced.Columns(), row), replaced)
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,18 +13,27 @@ import (
 
 // ParseSchema reads Spark's DDL for columns, such as "id BIGINT NOT NULL, tags ARRAY<STRING>".
 func ParseSchema(ddl string) (*types.Type, error) {
+	return parseWhole(ddl, "a comma", (*parser).fields)
+}
+
+// ParseType reads one type in Spark's DDL.
+func ParseType(ddl string) (*types.Type, error) {
+	return parseWhole(ddl, "the end", (*parser).dataType)
+}
+
+func parseWhole(ddl, otherwise string, parse func(*parser) *types.Type) (*types.Type, error) {
 	p, err := newParser(ddl, Env{})
 	if err != nil {
 		return nil, err
 	}
-	schema := p.fields()
+	t := parse(p)
 	if p.peek().kind != endToken {
-		p.unexpected("a comma")
+		p.unexpected(otherwise)
 	}
 	if p.err != nil {
 		return nil, p.err
 	}
-	return schema, schema.CheckNames()
+	return t, t.CheckNames()
 }
 
 func (p *parser) fields() *types.Type {
@@ -31,7 +41,7 @@ func (p *parser) fields() *types.Type {
 	for more := true; more; more = p.accept(",") {
 		name := p.name()
 		p.accept(":")
-		fields = append(fields, types.Field{Name: name, Type: p.dataType(), Nullable: !p.accept("not", "null")})
+		fields = append(fields, p.column(name))
 	}
 	return types.StructOf(fields...)
 }
@@ -41,7 +51,8 @@ var kindsByName = map[string]types.Kind{
 	"int": types.Integer, "integer": types.Integer, "bigint": types.Long, "long": types.Long,
 	"float": types.Float, "real": types.Float, "double": types.Double,
 	"decimal": types.Decimal, "dec": types.Decimal, "numeric": types.Decimal,
-	"string": types.String, "binary": types.Binary, "date": types.Date,
+	"string": types.String, "char": types.String, "character": types.String, "varchar": types.String,
+	"binary": types.Binary, "date": types.Date,
 	"timestamp": types.Timestamp, "timestamp_ltz": types.Timestamp, "timestamp_ntz": types.TimestampNTZ,
 	"struct": types.Struct, "array": types.Array, "map": types.Map, "variant": types.Variant, "void": types.Void,
 }
@@ -63,6 +74,9 @@ func (p *parser) dataType() *types.Type {
 	if kind == types.Decimal {
 		return p.decimalType(word.at)
 	}
+	if kind == types.String && !strings.EqualFold(word.text, "string") {
+		return p.lengthType(word)
+	}
 	if !kind.IsContainer() {
 		return types.Of(kind)
 	}
@@ -80,19 +94,32 @@ func (p *parser) dataType() *types.Type {
 	}
 }
 
-func (p *parser) decimalType(at int) *types.Type {
-	number := func() int {
-		n, err := strconv.Atoi(p.peek().text)
-		if err != nil || p.peek().kind != numberToken {
-			p.unexpected("a number of digits")
-		}
-		p.advance()
-		return n
+func (p *parser) lengthType(word token) *types.Type {
+	if !p.accept("(") {
+		p.fail(word.at, "%s needs a length; text of any length is STRING", strings.ToUpper(word.text))
 	}
+	length := p.integer()
+	if p.expect(")"); length < 1 || length > math.MaxInt32 {
+		p.fail(word.at, "the length of a %s must be at least 1", strings.ToUpper(word.text))
+	}
+	return &types.Type{Kind: types.String, Length: int(length), Padded: !strings.EqualFold(word.text, "varchar")}
+}
+
+func (p *parser) integer() int64 {
+	sign := p.acceptAny("-", "+")
+	n, err := strconv.ParseInt(sign+p.peek().text, 10, 64)
+	if err != nil || p.peek().kind != numberToken {
+		p.unexpected("a whole number")
+	}
+	p.advance()
+	return n
+}
+
+func (p *parser) decimalType(at int) *types.Type {
 	precision, scale := 10, 0
 	if p.accept("(") {
-		if precision = number(); p.accept(",") {
-			scale = number()
+		if precision = int(p.integer()); p.accept(",") {
+			scale = int(p.integer())
 		}
 		p.expect(")")
 	}

@@ -148,6 +148,9 @@ func (r csvReader) appendCell(b *columnar.Builder, text string, quoted bool, nes
 		return errs.New(errs.ErrSchema, "%s is not the JSON for a %s", literal.Quote(text), b.Type)
 	}
 	nested.in.Reset(strings.NewReader(text))
+	if b.Type.Kind == types.Variant { // here null can be the variant's own, since NULL is an empty field
+		return nested.appendVariant(b)
+	}
 	return nested.appendValue(b)
 }
 

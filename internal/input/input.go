@@ -31,6 +31,8 @@ type Options struct {
 	// Declared gives the types of columns that the user has named, and Table those
 	// of the destination. Text is parsed as these, and inferred otherwise. Either may be nil.
 	Declared, Table *types.Type
+	// Supplied names the destination's columns that have defaults or generated values.
+	Supplied []string
 	// Updates says that the rows will replace stored values, so that a column which
 	// is NULL only because some rows lack it would wipe them.
 	Updates bool
@@ -98,7 +100,8 @@ func Open(ctx context.Context, names []string, o Options) (_ *Input, err error) 
 		}
 	}
 	textSchema := text.columns(protocol.MergeSchemas(known, schema))
-	schema = protocol.MergeSchemas(schema, textSchema)
+	schema = protocol.MergeSchemas(schema, textSchema).Bare()
+	in.warnOfLostDefaults(parts, text, o)
 	in.Stream = columnar.Produce(schema, func(emit func(columnar.Batch) error) error {
 		for _, p := range parts {
 			rows, err := write.Convert(p.read(ctx, p.source, cmp.Or(p.schema, textSchema)), schema, o.Zone)
@@ -160,6 +163,25 @@ func (in *Input) checkSameColumns(parts []part, text *shape) error {
 		}
 	}
 	return nil
+}
+
+// warnOfLostDefaults warns of a column that the table would supply values for, if only all the rows lacked it.
+func (in *Input) warnOfLostDefaults(parts []part, text *shape, o Options) {
+	names := slices.Clone(o.Supplied)
+	for _, f := range o.Declared.Fields {
+		if protocol.SuppliesValues(f) {
+			names = append(names, f.Name)
+		}
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		same := func(other string) bool { return strings.EqualFold(name, other) }
+		has := func(p part) bool { return slices.ContainsFunc(p.columns, same) }
+		key := slices.IndexFunc(text.names, same)
+		someLack := key >= 0 && text.fields[key].count < text.count || slices.ContainsFunc(parts, func(p part) bool { return len(p.columns) > 0 && !has(p) })
+		if someLack && slices.ContainsFunc(parts, has) {
+			in.warn(fmt.Sprintf("only some of the input has the column %q, so the rest is NULL there and gets no default or generated value", name))
+		}
+	}
 }
 
 // requiredColumns returns the positions in a schema of the columns that the user or the table has declared NOT NULL.

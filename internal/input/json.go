@@ -13,6 +13,7 @@ import (
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/literal"
+	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/internal/types"
 )
 
@@ -93,9 +94,9 @@ func (r jsonReader) inspect(ctx context.Context, src source, into *shape) (*type
 	var in jsontext.Decoder
 	err := r.eachRow(ctx, src, &in, func() error { return into.noteJSON(&in) }, func() error { return nil })
 	// A key may be absent from every row, and yet be a new column that the user has declared.
-	for _, name := range r.Declared.Names() {
-		if r.Table.Index(name) < 0 {
-			into.field(name)
+	for _, f := range r.Declared.Fields {
+		if r.Table.Index(f.Name) < 0 && !protocol.SuppliesValues(f) {
+			into.field(f.Name)
 		}
 	}
 	return nil, err

@@ -10,13 +10,15 @@ import (
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/literal"
 	"github.com/tarn/tarn/internal/types"
+	"github.com/tarn/tarn/internal/variant"
 )
 
 // jsonParser turns JSON values into values of known types.
 type jsonParser struct {
-	in     jsontext.Decoder
-	zone   *time.Location
-	fields map[fieldKey]int
+	in       jsontext.Decoder
+	zone     *time.Location
+	fields   map[fieldKey]int
+	variants variant.Builder
 }
 
 type fieldKey struct {
@@ -33,6 +35,8 @@ func (p *jsonParser) appendValue(b *columnar.Builder) (err error) {
 	case kind == 'n':
 		b.AppendNull()
 		return p.in.SkipValue()
+	case t.Kind == types.Variant:
+		return p.appendVariant(b)
 	case kind == '{' && t.Kind == types.Struct:
 		err = eachItem(&p.in, func(name string) error { return p.appendField(b, name) })
 	case kind == '{' && t.Kind == types.Map:
@@ -43,6 +47,13 @@ func (p *jsonParser) appendValue(b *columnar.Builder) (err error) {
 		return p.appendScalar(b)
 	}
 	b.EndNested()
+	return err
+}
+
+func (p *jsonParser) appendVariant(b *columnar.Builder) error {
+	p.variants.Reset()
+	err := p.variants.AppendJSON(&p.in)
+	b.AppendVariant(p.variants.Finish())
 	return err
 }
 

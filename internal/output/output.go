@@ -103,6 +103,7 @@ func writeParquet(out io.Writer, rows columnar.Stream, pool *parallel.Pool) erro
 	if err != nil {
 		return err
 	}
+	layout.AnnotateVariants()
 	w := layout.NewWriter(out)
 	if err := w.WriteAll(pool, rows); err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/literal"
 	"github.com/tarn/tarn/internal/types"
+	"github.com/tarn/tarn/internal/variant"
 )
 
 // appendPlain writes a value that is not null, without quotes. A nested one is JSON.
@@ -31,6 +32,9 @@ func appendJSON(dst []byte, v *columnar.View, row int, zone *time.Location) []by
 		return append(dst, "null"...)
 	case k == types.String:
 		return appendJSONString(dst, v.Value(row).Text)
+	case k == types.Variant:
+		value, _ := variant.Open(v.Variant(row)) // it was checked when it was read
+		return value.AppendJSON(dst, zone)
 	case k == types.Struct:
 		return appendList(dst, "{}", 0, len(v.Children), func(dst []byte, i int) []byte {
 			return appendJSON(append(appendJSONString(dst, v.Type.Fields[i].Name), ':'), v.Children[i], row, zone)

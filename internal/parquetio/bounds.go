@@ -7,21 +7,22 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/tarn/tarn/internal/columnar"
-	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/internal/types"
 )
 
-// Range returns what the footer proves about a column in one row group.
-func (f *File) Range(group int, column protocol.ColumnRef) types.Range {
+// Range returns what the footer proves, in one row group, about the last of the fields on a path.
+func (f *File) Range(group int, path ...types.Field) types.Range {
 	n := f.root
-	for _, name := range column.Path {
-		if n.kind != types.Struct {
+	for _, field := range path {
+		child, err := n.find(field)
+		if n.kind != types.Struct || err != nil {
 			return types.Range{}
 		}
-		if n = n.child(name); n == nil {
+		if n = child; n == nil {
 			return types.Range{AllNull: true}
 		}
 	}
+	column := path[len(path)-1]
 	if !n.isLeaf() || column.Type.Kind.IsNested() {
 		return types.Range{}
 	}
@@ -41,7 +42,14 @@ func (f *File) isOurs() bool { return strings.HasPrefix(f.footer.CreatedBy, crea
 func (f *File) bounds(leaf *node, stats *statistics, t *types.Type) (lowest, highest types.Value) {
 	m, err := leaf.meaning()
 	physical := leaf.element.Type.V
-	if err != nil || physical == format.Int96 || !readableAs(m.typ, t) {
+	if err != nil || physical == format.Int96 {
+		return lowest, highest
+	}
+	if needsWidening(m.typ, t) {
+		lowest, highest = f.bounds(leaf, stats, m.typ)
+		return widenBound(lowest, m.typ, t), widenBound(highest, m.typ, t)
+	}
+	if !readableAs(m.typ, t) {
 		return lowest, highest
 	}
 	low, high := stats.Min, stats.Max
@@ -76,4 +84,12 @@ func (f *File) decodeBound(leaf *node, encoded string, t *types.Type) types.Valu
 		return types.Value{}
 	}
 	return columnar.ViewOf(t, values.finish(nil)).Value(0)
+}
+
+func widenBound(v types.Value, from, to *types.Type) types.Value {
+	wide, err := columnar.Widen(from, to, columnar.Single(from, v))
+	if err != nil {
+		return types.Value{}
+	}
+	return columnar.ViewOf(to, wide).Value(0)
 }

@@ -155,6 +155,21 @@ func (f *File) hasKey(key string) bool {
 // Schema returns the Delta schema that holds the file's values without loss.
 func (f *File) Schema() (*types.Type, error) { return f.root.deltaType() }
 
+// FieldType returns the type that holds the values of a field inside structs, or nil if there is no such field or type.
+func (f *File) FieldType(path ...string) *types.Type {
+	n := f.root
+	for _, name := range path {
+		if n = n.child(name); n == nil {
+			return nil
+		}
+	}
+	t, err := n.deltaType()
+	if err != nil {
+		return nil
+	}
+	return t
+}
+
 // Rows counts the file's rows.
 func (f *File) Rows() int64 { return f.footer.NumRows }
 

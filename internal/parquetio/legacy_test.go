@@ -12,7 +12,6 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/tarn/tarn/internal/errs"
-	"github.com/tarn/tarn/internal/protocol"
 	. "github.com/tarn/tarn/internal/testkit"
 	"github.com/tarn/tarn/internal/types"
 )
@@ -105,7 +104,7 @@ func TestFooterRangesClaimOnlyWhatIsCertain(t *testing.T) {
 	columns := ddl("i INT, x DOUBLE")
 	record := FromJSON(columns, `[{"i":3,"x":1},{"x":"NaN"},{"i":8,"x":0.5}]`)
 	rangeOf := func(data []byte, column int) types.Range {
-		return Must(open(data)).Range(0, protocol.ColumnRef{Path: []string{columns.Fields[column].Name}, Type: columns.Fields[column].Type})
+		return Must(open(data)).Range(0, columns.Fields[column])
 	}
 	ours, _ := write(columns, "none", record)
 	Equal(t, rangeOf(ours, 0), types.Range{Min: types.IntValue(3), Max: types.IntValue(8)})

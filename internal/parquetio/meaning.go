@@ -104,3 +104,8 @@ func readableAs(stored, wanted *types.Type) bool {
 		return s == w || s.IsInteger() && w.IsInteger() || s.IsText() && w.IsText()
 	}
 }
+
+// needsWidening reports whether values are decoded as they are stored, and converted afterwards.
+func needsWidening(stored, wanted *types.Type) bool {
+	return !readableAs(stored, wanted) && stored.WidensTo(wanted)
+}

@@ -14,14 +14,6 @@ import (
 	"github.com/tarn/tarn/internal/types"
 )
 
-// assembler builds one array of the wanted schema from the leaves below it.
-type assembler struct {
-	typ      *types.Type
-	node     *node       // nil if the file lacks the field, which is then null
-	shape    *leafReader // any leaf at or below the node
-	children []*assembler
-}
-
 // groupReader decodes one row group.
 type groupReader struct {
 	file    *File
@@ -55,7 +47,7 @@ func GroupsAtOnce(pool *parallel.Pool, memory int64) int {
 }
 
 // ReadGroup decodes a row group in batches, its columns in parallel. Fields are
-// found by name at every depth, and those that the file lacks are null.
+// found by their mapping or name at every depth, and those that the file lacks are null.
 func (f *File) ReadGroup(ctx context.Context, pool *parallel.Pool, group int, schema *types.Type, emit func(columnar.Batch) error) error {
 	r := &groupReader{file: f, meta: &f.footer.RowGroups[group]}
 	if r.meta.NumRows == 0 {
@@ -63,7 +55,7 @@ func (f *File) ReadGroup(ctx context.Context, pool *parallel.Pool, group int, sc
 	}
 	defer r.close()
 	for _, field := range schema.Fields {
-		column, err := r.plan(field.Type, f.root.child(field.Name))
+		column, err := r.planField(f.root, field)
 		if err != nil {
 			return fmt.Errorf("column %q: %w", field.Name, err)
 		}
@@ -109,45 +101,6 @@ func (r *groupReader) openLeaf(leaf *node, values sink) *leafReader {
 	reader := &leafReader{leaf: leaf, values: values, pages: newPageReader(r.file.source, meta), chunkLeft: meta.NumValues}
 	r.leaves = append(r.leaves, reader)
 	return reader
-}
-
-func (r *groupReader) plan(t *types.Type, n *node) (*assembler, error) {
-	if n == nil || t.Kind == types.Void || n.firstLeaf() == nil {
-		return &assembler{typ: t}, nil
-	}
-	if n.isLeaf() {
-		if m, err := n.meaning(); err == nil && m.typ.Kind == types.Void {
-			return &assembler{typ: t}, nil
-		}
-		values, err := r.file.newSink(n, t)
-		if err != nil {
-			return nil, err
-		}
-		return &assembler{typ: t, node: n, shape: r.openLeaf(n, values)}, nil
-	}
-	if n.kind != t.Kind {
-		stored, err := n.deltaType()
-		if err != nil {
-			return nil, err
-		}
-		return nil, mismatch(stored, t)
-	}
-	a := &assembler{typ: t, node: n}
-	for i, field := range t.Fields {
-		source := n.child(field.Name)
-		if t.Kind != types.Struct {
-			source = n.children[i]
-		}
-		child, err := r.plan(field.Type, source)
-		if err != nil {
-			return nil, fmt.Errorf("field %q: %w", field.Name, err)
-		}
-		a.children, a.shape = append(a.children, child), cmp.Or(a.shape, child.shape)
-	}
-	if a.shape == nil { // none of the wanted fields is stored, yet the nulls and lengths are
-		a.shape = r.openLeaf(n.firstLeaf(), nil)
-	}
-	return a, nil
 }
 
 // estimateSize guesses the group's size in Arrow, once the dictionaries are known.
@@ -207,35 +160,4 @@ func (r *groupReader) checkExhausted() error {
 		}
 	}
 	return nil
-}
-
-var errLevelsDisagree = damaged("its nested values do not line up")
-
-// build returns the array for the rows just read, which must have this length.
-func (a *assembler) build(length int) (arrow.Array, error) {
-	if a.node == nil {
-		return columnar.Nulls(a.typ, length), nil
-	}
-	count, valid, offsets := a.shape.slots(a.node)
-	if count != length || len(offsets) > 0 && offsets[0] != 0 {
-		return nil, errLevelsDisagree
-	}
-	if a.node.isLeaf() {
-		return a.shape.values.finish(valid), nil
-	}
-	inner := length
-	if offsets != nil {
-		inner = int(offsets[length])
-	}
-	children := make([]arrow.Array, len(a.children))
-	for i, child := range a.children {
-		var err error
-		if children[i], err = child.build(inner); err != nil {
-			return nil, err
-		}
-	}
-	if a.typ.Kind == types.Map && columnar.NullCount(children[0]) > 0 {
-		return nil, damaged("a map has a null key")
-	}
-	return columnar.FromChildren(a.typ, length, offsets, children, valid), nil
 }

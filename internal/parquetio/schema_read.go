@@ -41,6 +41,20 @@ func (n *node) child(name string) *node {
 	return n.children[i]
 }
 
+// find returns the child that holds a field, or nil.
+func (n *node) find(f types.Field) (*node, error) {
+	if f.Mapping == nil || !f.Mapping.ByID || f.Mapping.ID == 0 { // a file cannot tell the id 0 from none
+		return n.child(f.StoredName()), nil
+	}
+	if i := slices.IndexFunc(n.children, func(c *node) bool { return c.element.FieldID == f.Mapping.ID }); i >= 0 {
+		return n.children[i], nil
+	}
+	if !slices.ContainsFunc(n.children, func(c *node) bool { return c.element.FieldID != 0 }) {
+		return nil, damaged("it has no field ids, by which the table finds its columns")
+	}
+	return nil, nil
+}
+
 func (n *node) firstLeaf() *node {
 	if n.isLeaf() {
 		return n
@@ -190,6 +204,14 @@ func (n *node) deltaType() (*types.Type, error) {
 		meaning, err := n.meaning()
 		return meaning.typ, err
 	}
+	if _, ok := n.element.LogicalType.Value.(*format.VariantType); ok && n.kind == types.Struct {
+		return types.Of(types.Variant), nil
+	}
+	return n.structType()
+}
+
+// structType is deltaType for a group, whatever it is annotated as.
+func (n *node) structType() (*types.Type, error) {
 	fields := make([]types.Field, len(n.children))
 	for i, child := range n.children {
 		t, err := child.deltaType()

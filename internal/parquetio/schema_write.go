@@ -17,6 +17,7 @@ type Layout struct {
 	codec    format.CompressionCodec
 	elements []format.SchemaElement
 	leaves   []leafLayout
+	variants []int // positions among the elements
 }
 
 // leafLayout is the way from a top-level column down to one leaf.
@@ -51,6 +52,14 @@ func NewLayout(schema *types.Type, codec string) (*Layout, error) {
 		l.leaves[i].node = n
 	}
 	return l, nil
+}
+
+// AnnotateVariants marks variants as such, for a file that has no table to say so.
+// Readers from before that annotation fail on it. Call it before any other use.
+func (l *Layout) AnnotateVariants() {
+	for _, at := range l.variants {
+		l.elements[at].LogicalType.Value = &format.VariantType{SpecificationVersion: 1}
+	}
 }
 
 func (l *Layout) addGroup(group format.SchemaElement, t *types.Type, parent []step) error {
@@ -90,7 +99,10 @@ func annotate(e *format.SchemaElement, logical format.LogicalTypeValue, converte
 }
 
 func (l *Layout) addField(f types.Field, steps []step) error {
-	e := format.SchemaElement{Name: f.Name, RepetitionType: thrift.New(format.Required)}
+	e := format.SchemaElement{Name: f.StoredName(), RepetitionType: thrift.New(format.Required)}
+	if f.Mapping != nil {
+		e.FieldID = f.Mapping.ID
+	}
 	if f.Nullable {
 		e.RepetitionType.V = format.Optional
 	}
@@ -98,6 +110,9 @@ func (l *Layout) addField(f types.Field, steps []step) error {
 	switch f.Type.Kind {
 	case types.Void:
 		return errs.New(errs.ErrSchema, "Parquet cannot store %s, which is VOID inside an array or map", describeSteps(steps))
+	case types.Variant:
+		l.variants = append(l.variants, len(l.elements))
+		fallthrough
 	case types.Struct:
 		return l.addGroup(e, f.Type, steps)
 	case types.Array:

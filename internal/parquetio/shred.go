@@ -71,7 +71,7 @@ func (s *shredder) walk(at, slot int, def, rep, depth int32) {
 		def++
 	}
 	switch offsets := s.offsets[at]; {
-	case step.Type.Kind == types.Struct:
+	case step.Type.Kind.HasRowFields():
 		s.walk(at+1, slot, def, rep, depth)
 	case offsets == nil:
 		s.emit(def, rep)

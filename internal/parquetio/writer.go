@@ -163,12 +163,12 @@ func (w *Writer) Stats() []protocol.ColumnStats {
 	var columns []protocol.ColumnStats
 	for i := range w.layout.leaves {
 		leaf := &w.layout.leaves[i]
-		// A list or map is one column, however many leaves it has.
+		// A list, map or variant is one column, however many leaves it has.
 		last := slices.IndexFunc(leaf.steps, func(s step) bool { return s.Type.Kind != types.Struct })
 		c := protocol.ColumnStats{Type: leaf.steps[last].Type}
 		def := 0
 		for _, s := range leaf.steps[:last+1] {
-			if c.Path = append(c.Path, s.Name); s.Nullable {
+			if c.Path = append(c.Path, s.StoredName()); s.Nullable {
 				def++
 			}
 		}
@@ -186,7 +186,7 @@ func (w *Writer) sumStats(leaf *leafLayout, def int, c *protocol.ColumnStats) {
 	first := true
 	widen := func(bound *types.Value, encoded thrift.Null[string], direction int) {
 		var v types.Value
-		if encoded.Valid {
+		if encoded.Valid && c.Type.Kind != types.Variant {
 			v = file.decodeBound(leaf.node, encoded.V, c.Type)
 		}
 		if first || !v.Valid || bound.Valid && types.Compare(c.Type.Kind, v, *bound)*direction > 0 {

@@ -2,11 +2,7 @@
 // properties, statistics, partition values and paths. It does no I/O.
 package protocol
 
-import (
-	"strconv"
-
-	"github.com/go-json-experiment/json/jsontext"
-)
+import "strconv"
 
 // Action is one line of a commit or one row of a checkpoint. One field is set.
 // The tags give both the JSON and the Parquet names.
@@ -18,6 +14,10 @@ type Action struct {
 	DomainMetadata *DomainMetadata `json:"domainMetadata,omitzero"`
 	Add            *Add            `json:"add,omitzero"`
 	Remove         *Remove         `json:"remove,omitzero"`
+	ChangeFile     *ChangeFile     `json:"cdc,omitzero" tarn:"-"`
+	// These two are only in V2 checkpoints.
+	CheckpointMetadata *CheckpointMetadata `json:"checkpointMetadata,omitzero"`
+	Sidecar            *Sidecar            `json:"sidecar,omitzero"`
 }
 
 // Protocol says what readers and writers of the table must implement.
@@ -73,6 +73,14 @@ type Add struct {
 	Stats            *string            `json:"stats,omitzero"`
 	Tags             map[string]*string `json:"tags,omitzero"`
 	DeletionVector   *DeletionVector    `json:"deletionVector,omitzero"`
+	RowTracking
+	ClusteringProvider *string `json:"clusteringProvider,omitzero"`
+}
+
+// RowTracking gives the ids and commit versions of those of a file's rows that carry none of their own.
+type RowTracking struct {
+	BaseRowID               *int64 `json:"baseRowId,omitzero"`
+	DefaultRowCommitVersion *int64 `json:"defaultRowCommitVersion,omitzero"`
 }
 
 // Remove takes a file out of the table.
@@ -84,6 +92,28 @@ type Remove struct {
 	PartitionValues      PartitionValues `json:"partitionValues,omitzero"`
 	Size                 *int64          `json:"size,omitzero"`
 	DeletionVector       *DeletionVector `json:"deletionVector,omitzero"`
+	RowTracking
+}
+
+// ChangeFile holds rows that a commit changed. A commit that has any puts all its changes in them.
+type ChangeFile struct {
+	Path            string          `json:"path"`
+	PartitionValues PartitionValues `json:"partitionValues"`
+	Size            int64           `json:"size"`
+	DataChange      bool            `json:"dataChange"`
+}
+
+// CheckpointMetadata marks a V2 checkpoint.
+type CheckpointMetadata struct {
+	Version int64             `json:"version"`
+	Tags    map[string]string `json:"tags,omitzero"`
+}
+
+// Sidecar names a file that holds some of a V2 checkpoint's adds and removes.
+type Sidecar struct {
+	Path             string `json:"path"`
+	SizeInBytes      int64  `json:"sizeInBytes"`
+	ModificationTime int64  `json:"modificationTime"`
 }
 
 // DeletionVector locates the list of a file's deleted rows.
@@ -97,12 +127,13 @@ type DeletionVector struct {
 
 // FileKey identifies a logical file, whichever action or spelling names it.
 type FileKey struct {
-	Path           string // decoded
+	Path           string // as ResolvePath gives it
 	DeletionVector string
 }
 
 func keyOf(path string, dv *DeletionVector) FileKey {
-	key := FileKey{Path: DecodePath(path)}
+	key := FileKey{}
+	key.Path, _ = ResolvePath(path)
 	if dv != nil {
 		key.DeletionVector = dv.StorageType + dv.PathOrInlineDV
 		if dv.Offset != nil {
@@ -126,56 +157,6 @@ func (a *Add) Removal(at int64) *Remove {
 	}
 	return &Remove{
 		Path: a.Path, DeletionTimestamp: &at, DataChange: true, ExtendedFileMetadata: new(true),
-		PartitionValues: values, Size: new(a.Size), DeletionVector: a.DeletionVector,
-	}
-}
-
-// CommitInfo says who made a commit and why.
-type CommitInfo struct {
-	Timestamp           int64      `json:"timestamp,omitzero"`
-	InCommitTimestamp   *int64     `json:"inCommitTimestamp,omitzero"`
-	Operation           string     `json:"operation,omitzero"`
-	OperationParameters LooseTexts `json:"operationParameters,omitzero"`
-	ReadVersion         *int64     `json:"readVersion,omitzero"`
-	IsolationLevel      string     `json:"isolationLevel,omitzero"`
-	IsBlindAppend       *bool      `json:"isBlindAppend,omitzero"`
-	OperationMetrics    LooseTexts `json:"operationMetrics,omitzero"`
-	EngineInfo          string     `json:"engineInfo,omitzero"`
-	TxnID               string     `json:"txnId,omitzero"`
-}
-
-// LooseTexts is an object whose values Spark writes as strings and others as any JSON.
-type LooseTexts map[string]string
-
-// UnmarshalJSONFrom implements json.UnmarshalerFrom.
-func (t *LooseTexts) UnmarshalJSONFrom(in *jsontext.Decoder) error {
-	*t = LooseTexts{}
-	return eachMember(in, func(name string) error {
-		raw, err := in.ReadValue()
-		if raw.Kind() == '"' {
-			raw, err = jsontext.AppendUnquote(nil, raw)
-		}
-		(*t)[name] = string(raw)
-		return err
-	})
-}
-
-// eachMember calls visit, which must read one value, for each member of the
-// next value. A value that is not an object is skipped.
-func eachMember(in *jsontext.Decoder, visit func(name string) error) error {
-	if in.PeekKind() != '{' {
-		return in.SkipValue()
-	}
-	if _, err := in.ReadToken(); err != nil {
-		return err
-	}
-	for {
-		token, err := in.ReadToken()
-		if err != nil || token.Kind() == '}' {
-			return err
-		}
-		if err := visit(token.String()); err != nil {
-			return err
-		}
+		PartitionValues: values, Size: new(a.Size), DeletionVector: a.DeletionVector, RowTracking: a.RowTracking,
 	}
 }

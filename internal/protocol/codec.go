@@ -80,7 +80,8 @@ func decodeCommitInfo(raw jsontext.Value) *CommitInfo {
 // Validate refuses an action that lacks what replay depends on.
 func (a *Action) Validate() error {
 	switch {
-	case a.Add != nil && a.Add.Path == "", a.Remove != nil && a.Remove.Path == "":
+	case a.Add != nil && a.Add.Path == "", a.Remove != nil && a.Remove.Path == "",
+		a.ChangeFile != nil && a.ChangeFile.Path == "", a.Sidecar != nil && a.Sidecar.Path == "":
 		return errors.New("a file action has no path")
 	case a.Protocol != nil && (a.Protocol.MinReaderVersion < 1 || a.Protocol.MinWriterVersion < 1):
 		return errors.New("the protocol action has no version")

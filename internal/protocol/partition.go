@@ -37,24 +37,33 @@ func FormatPartitionValue(v types.Value, column types.Field) (*string, error) {
 	return new(string(text)), nil
 }
 
-// Get parses one column's value. A timestamp that names no zone is in the given one.
-func (p PartitionValues) Get(column types.Field, zone *time.Location) (types.Value, error) {
-	text, found := p[column.Name]
+// Text returns the log's text for a column of Definition.Stored, which is empty for NULL.
+func (p PartitionValues) Text(column types.Field) string {
+	text, found := p[column.StoredName()]
 	if !found {
 		for name, other := range p {
-			if strings.EqualFold(name, column.Name) {
+			if strings.EqualFold(name, column.StoredName()) {
 				text = other
 			}
 		}
 	}
-	if text == nil || *text == "" {
+	if text == nil {
+		return ""
+	}
+	return *text
+}
+
+// Get parses a column's value. A timestamp that names no zone is in the given one.
+func (p PartitionValues) Get(column types.Field, zone *time.Location) (types.Value, error) {
+	text := p.Text(column)
+	if text == "" {
 		return types.Value{}, nil
 	}
-	if v, ok := literal.Parse(*text, column.Type, zone); ok {
+	if v, ok := literal.Parse(text, column.Type, zone); ok {
 		return v, nil
 	}
-	if *text == "__HIVE_DEFAULT_PARTITION__" { // the folders' marker for NULL, which some writers log
+	if text == "__HIVE_DEFAULT_PARTITION__" { // the folders' marker for NULL, which some writers log
 		return types.Value{}, nil
 	}
-	return types.Value{}, errs.New(errs.ErrCorrupt, "the partition value %s of column %q is not a %s", literal.Quote(*text), column.Name, column.Type)
+	return types.Value{}, errs.New(errs.ErrCorrupt, "the partition value %s of column %q is not a %s", literal.Quote(text), column.Name, column.Type)
 }

@@ -4,8 +4,6 @@ import (
 	"net/url"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/tarn/tarn/internal/errs"
 )
 
 func percentEncode(s string, escape func(c byte) bool) string {
@@ -40,13 +38,22 @@ func DecodePath(path string) string {
 	return path
 }
 
-// ResolvePath returns the name in the table's store of a file that the log names.
-func ResolvePath(path string) (string, error) {
-	first, _, nested := strings.Cut(path, "/")
-	if nested && (first == "" || strings.HasSuffix(first, ":") && !strings.Contains(first, "=")) {
-		return "", errs.New(errs.ErrUnsupported, "the table names the file %s by an absolute path, which Tarn does not support", path)
+// ResolvePath returns the file that the log names: a name in the table's store
+// or, if it is absolute, a local path or a URL. All spellings of a local path give the same.
+func ResolvePath(path string) (name string, absolute bool) {
+	first, rest, nested := strings.Cut(path, "/")
+	switch {
+	case !nested || first != "" && (!strings.HasSuffix(first, ":") || strings.Contains(first, "=")):
+		return DecodePath(path), false
+	case !strings.EqualFold(first, "file:"):
+		return DecodePath(path), true
+	case !strings.HasPrefix(rest, "/"):
+		return DecodePath("/" + rest), true
 	}
-	return DecodePath(path), nil
+	if host, local, _ := strings.Cut(rest[1:], "/"); host == "" || host == "localhost" {
+		return DecodePath("/" + local), true
+	}
+	return DecodePath(path), true
 }
 
 // maxFolderName is below the 255 bytes that file systems allow.

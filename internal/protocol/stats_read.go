@@ -20,19 +20,42 @@ import (
 type ColumnRef struct {
 	Path []string
 	Type *types.Type
+	// wasFloat marks a DOUBLE whose older files have the bounds of a FLOAT.
+	wasFloat bool
 }
 
-// StatsReader extracts what files' statistics prove about some columns. It is not safe for concurrent use.
+// StatsReader returns a reader for some of the table's columns, under the names that its log has for them.
+func (d *Definition) StatsReader(columns []ColumnRef) *StatsReader {
+	stored := make([]ColumnRef, len(columns))
+	for i, c := range columns {
+		fields, _ := d.Stored.Along(c.Path) // without them the path is empty, and matches no statistic
+		stored[i] = ColumnRef{Path: StoredPath(fields), Type: c.Type}
+		if len(fields) > 0 {
+			stored[i].wasFloat = slices.ContainsFunc(typeChangesOf(fields[len(fields)-1]), func(c typeChange) bool { return c.From.Kind == types.Float })
+		}
+	}
+	return &StatsReader{columns: stored, nulls: make([]int64, len(columns))}
+}
+
+// Rows returns how many rows the log says that a file holds, deleted ones included, or -1.
+func (a *Add) Rows() int64 { return new(StatsReader).Read(a, nil) }
+
+// LiveRows is Rows without those that the file's deletion vector deletes.
+func (a *Add) LiveRows() int64 {
+	rows := a.Rows()
+	if rows >= 0 && a.DeletionVector != nil {
+		return max(-1, rows-a.DeletionVector.Cardinality)
+	}
+	return rows
+}
+
+// StatsReader extracts what files' statistics prove about some columns, and
+// skips the others unparsed. It is not safe for concurrent use.
 type StatsReader struct {
 	columns []ColumnRef
 	text    strings.Reader
 	in      jsontext.Decoder
 	nulls   []int64
-}
-
-// NewStatsReader returns a reader for these columns. All others are skipped unparsed.
-func NewStatsReader(columns []ColumnRef) *StatsReader {
-	return &StatsReader{columns: columns, nulls: make([]int64, len(columns))}
 }
 
 // Read fills one range per column and returns the number of rows, or -1.
@@ -56,6 +79,9 @@ func (r *StatsReader) Read(file *Add, ranges []types.Range) (rows int64) {
 		c.NaNAboveMax = r.columns[i].Type.Kind.IsFloat() && file.Tags[NaNAwareTag] == nil
 		if c.Min.Valid && c.Max.Valid && types.Compare(r.columns[i].Type.Kind, c.Min, c.Max) > 0 {
 			c.Min, c.Max = types.Value{}, types.Value{}
+		}
+		if r.columns[i].wasFloat { // "0.1" may stand for the float nearest to it, on either side
+			c.Min.Float, c.Max.Float = min(c.Min.Float, float64(float32(c.Min.Float))), max(c.Max.Float, float64(float32(c.Max.Float)))
 		}
 		// Writers that copy Parquet's counts give a list the nulls of its elements.
 		if r.columns[i].Type.Kind.IsNested() {

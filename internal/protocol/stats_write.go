@@ -1,16 +1,13 @@
 package protocol
 
 import (
-	"math"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/tarn/tarn/internal/literal"
 	"github.com/tarn/tarn/internal/types"
 )
 
@@ -24,26 +21,37 @@ const NaNAwareTag = "tarn.nanAwareBounds"
 
 // ColumnStats describes one column of a file: a field that is not a struct, and is inside nothing but structs.
 type ColumnStats struct {
-	Path     []string
+	Path     []string // as it is stored
 	Type     *types.Type
 	Nulls    int64
 	Min, Max types.Value // invalid if there is no value, or one is NaN
 }
 
-// IndexedStats keeps the columns for which the table wants statistics.
-func (d *Definition) IndexedStats(columns []ColumnStats) []ColumnStats {
-	listed := d.Property(statsColumnsKey)
-	if listed == "" {
-		if limit := d.number(indexedColumnsKey, -1, 32); limit >= 0 && limit < len(columns) {
-			return columns[:limit]
+// IndexedColumns returns the columns for which the table wants statistics, in
+// schema order and by their stored paths. Those that it is clustered by are always among them.
+func (d *Definition) IndexedColumns(clustering [][]string) (indexed []ColumnRef) {
+	listed, _ := types.ParsePaths(d.Property(statsColumnsKey))
+	limit := d.number(indexedColumnsKey, -1, 32)
+	var visit func(t *types.Type, parents []types.Field)
+	visit = func(t *types.Type, parents []types.Field) {
+		for _, f := range t.Fields {
+			fields := append(slices.Clip(parents), f)
+			if f.Type.Kind == types.Struct {
+				visit(f.Type, fields)
+				continue
+			}
+			wanted := limit != 0
+			if limit = max(limit-1, min(limit, 0)); len(listed) > 0 {
+				wanted = slices.ContainsFunc(listed, func(path []string) bool { return HasPrefix(LogicalPath(fields), path) })
+			}
+			path := StoredPath(fields)
+			if f.Type.Kind != types.Void && (wanted || slices.ContainsFunc(clustering, func(c []string) bool { return HasPrefix(path, c) })) {
+				indexed = append(indexed, ColumnRef{Path: path, Type: f.Type})
+			}
 		}
-		return columns
 	}
-	wanted := strings.Split(strings.ToLower(strings.ReplaceAll(listed, "`", "")), ",")
-	return slices.DeleteFunc(slices.Clone(columns), func(c ColumnStats) bool {
-		path := strings.ToLower(strings.Join(c.Path, ".")) + "."
-		return !slices.ContainsFunc(wanted, func(name string) bool { return strings.HasPrefix(path, strings.TrimSpace(name)+".") })
-	})
+	visit(d.Stored.Select(slices.DeleteFunc(slices.Clone(d.DataColumns), d.isHidden)), nil)
+	return indexed
 }
 
 // EncodeStats returns an add action's statistics. The columns are in schema order.
@@ -57,13 +65,7 @@ func EncodeStats(rows int64, columns []ColumnStats) string {
 
 // appendSection writes an object that nests as the schema does, leaving out nil cells.
 func appendSection(out []byte, name string, columns []ColumnStats, cell func(ColumnStats) []byte) []byte {
-	member := func(name string) {
-		if out[len(out)-1] != '{' {
-			out = append(out, ',')
-		}
-		out = append(appendString(out, name), ':')
-	}
-	member(name)
+	out = AppendMember(out, name)
 	out = append(out, '{')
 	var open []string
 	for _, c := range columns {
@@ -76,10 +78,10 @@ func appendSection(out []byte, name string, columns []ColumnStats, cell func(Col
 			open, out = open[:len(open)-1], append(out, '}')
 		}
 		for _, parent := range parents[len(open):] {
-			member(parent)
+			out = AppendMember(out, parent)
 			open, out = append(open, parent), append(out, '{')
 		}
-		member(c.Path[len(parents)])
+		out = AppendMember(out, c.Path[len(parents)])
 		out = append(out, value...)
 	}
 	return append(out, strings.Repeat("}", len(open)+1)...)
@@ -95,41 +97,10 @@ const firstBoundDay, lastBoundDay = -719_162, 2_932_896
 
 // encodeBound returns nil where no bound is safe to write.
 func encodeBound(v types.Value, t *types.Type, upper bool) []byte {
-	if !v.Valid {
-		return nil
+	if t.Kind == types.String && v.Valid {
+		v.Text, v.Valid = CutBound(v.Text, stringBoundRunes, upper)
 	}
-	switch t.Kind {
-	case types.Binary:
-		return nil
-	case types.String:
-		text, ok := CutBound(v.Text, stringBoundRunes, upper)
-		if !ok {
-			return nil
-		}
-		return appendString(nil, text)
-	case types.Float, types.Double:
-		if math.IsInf(v.Float, 0) || math.IsNaN(v.Float) {
-			return nil
-		}
-		// A float's exact value as a double reads back rightly at either width.
-		return literal.AppendFloat(nil, v.Float, 64)
-	case types.Date:
-		if v.Int < firstBoundDay || v.Int > lastBoundDay {
-			return nil
-		}
-		return appendString(nil, string(literal.AppendDate(nil, v.Int)))
-	case types.Timestamp, types.TimestampNTZ:
-		if day := literal.FloorDiv(v.Int, literal.MicrosPerDay); day < firstBoundDay || day > lastBoundDay {
-			return nil
-		}
-		text := literal.AppendWall(nil, v.Int, 'T', 3)
-		if t.Kind == types.Timestamp {
-			text = append(text, 'Z')
-		}
-		return appendString(nil, string(text))
-	default:
-		return literal.Append(nil, v, t, time.UTC)
-	}
+	return EncodeCell(v, t)
 }
 
 // CutBound shortens a string to at most limit characters while keeping it a

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/tarn/tarn/internal/dv"
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/expr"
 	"github.com/tarn/tarn/internal/parallel"
@@ -22,7 +23,11 @@ type openFile struct {
 	add     *protocol.Add
 	parquet *parquetio.File
 	groups  []int
-	users   atomic.Int32
+	// firstRows gives each row group's place in the file.
+	firstRows []int64
+	// The live rows are those of only or, if that is nil, all but those of deleted.
+	only, deleted *dv.Vector
+	users         atomic.Int32
 }
 
 func (f *openFile) describe(err error) error {
@@ -30,6 +35,14 @@ func (f *openFile) describe(err error) error {
 		return err
 	}
 	return fmt.Errorf("data file %s: %w", f.add.Key().Path, err)
+}
+
+// liveWithin counts the live ones among n rows from first on.
+func (f *openFile) liveWithin(first, n int64) int64 {
+	if f.only != nil {
+		return f.only.CountWithin(first, n)
+	}
+	return n - f.deleted.CountWithin(first, n)
 }
 
 // handles tracks open files, so that a scan that ends early can close them all.
@@ -55,14 +68,14 @@ func (h *handles) closeAll() {
 }
 
 // openAll yields the files in order, reading their footers ahead. Each must be released.
-func (s Scanner) openAll(ctx context.Context, files []*protocol.Add, filter *expr.Expr, h *handles) iter.Seq2[*openFile, error] {
+func (s Scanner) openAll(ctx context.Context, r Request, h *handles) iter.Seq2[*openFile, error] {
 	h.objects = map[*openFile]storage.Object{}
 	return parallel.Ordered(ctx, min(2*s.Env.Pool.Size(), 32), 1, func(yield func(parallel.Task[*openFile], error) bool) {
-		for i, add := range files {
+		for i, add := range r.Files {
 			// The file outlives the task, and so is opened under the scan's own context.
 			task := func(_ context.Context, emit func(*openFile) error) error {
 				f := &openFile{index: i, add: add}
-				if err := s.open(ctx, f, filter, h); err != nil {
+				if err := s.open(ctx, f, r, h); err != nil {
 					return f.describe(err)
 				}
 				return emit(f)
@@ -74,15 +87,8 @@ func (s Scanner) openAll(ctx context.Context, files []*protocol.Add, filter *exp
 	})
 }
 
-func (s Scanner) open(ctx context.Context, f *openFile, filter *expr.Expr, h *handles) error {
-	name, err := protocol.ResolvePath(f.add.Path)
-	if err != nil {
-		return err
-	}
-	object, err := s.Env.Store.Open(ctx, name)
-	if errors.Is(err, storage.ErrNotFound) {
-		return errs.New(errs.ErrCorrupt, "it is missing; if this is an old version, VACUUM may have deleted it")
-	}
+func (s Scanner) open(ctx context.Context, f *openFile, r Request, h *handles) error {
+	object, err := s.Env.Open(ctx, f.add.Path)
 	if err != nil {
 		return err
 	}
@@ -94,10 +100,19 @@ func (s Scanner) open(ctx context.Context, f *openFile, filter *expr.Expr, h *ha
 		return err
 	}
 	f.parquet.CutInt96 = true
-	if logged := protocol.NewStatsReader(nil).Read(f.add, nil); logged >= 0 && logged != f.parquet.Rows() {
+	if logged := f.add.Rows(); logged >= 0 && logged != f.parquet.Rows() {
 		return errs.New(errs.ErrCorrupt, "it holds %d rows, but the log says %d", f.parquet.Rows(), logged)
 	}
-	f.groups, err = s.pruneGroups(f, filter)
+	if f.deleted, err = dv.Load(ctx, s.Env.Open, f.add.DeletionVector, f.parquet.Rows()); err != nil {
+		return err
+	}
+	if r.within != nil {
+		if f.only, err = dv.Load(ctx, s.Env.Open, r.within[f.index], f.parquet.Rows()); err != nil {
+			return err
+		}
+		f.only = f.only.Without(f.deleted)
+	}
+	f.groups, err = s.pruneGroups(f, r.Prune)
 	return err
 }
 
@@ -106,10 +121,15 @@ func (s Scanner) pruneGroups(f *openFile, filter *expr.Expr) (groups []int, err 
 	if filter != nil {
 		known = s.newKnownRanges(filter)
 	}
+	var first int64
 	for group := range f.parquet.Groups() {
+		rows := f.parquet.GroupRows(group)
+		if f.firstRows, first = append(f.firstRows, first), first+rows; f.liveWithin(first-rows, rows) == 0 {
+			continue
+		}
 		if filter != nil {
-			for i, ref := range filter.Refs() {
-				known.ranges[i] = f.parquet.Range(group, ref)
+			for i, path := range known.paths {
+				known.ranges[i] = f.parquet.Range(group, path...)
 			}
 			if err := known.setPartition(f.add); err != nil {
 				return nil, err
@@ -132,25 +152,24 @@ type Extent struct {
 func (s Scanner) Measure(ctx context.Context, files []*protocol.Add, filter *expr.Expr) (e Extent, err error) {
 	var h handles
 	defer h.closeAll()
-	for f, err := range s.openAll(ctx, files, filter, &h) {
+	for f, err := range s.openAll(ctx, Request{Files: files, Prune: filter}, &h) {
 		if err != nil {
 			return e, err
 		}
 		e.Groups, e.SkippedGroups = e.Groups+f.parquet.Groups(), e.SkippedGroups+f.parquet.Groups()-len(f.groups)
 		for _, group := range f.groups {
-			e.Rows, e.Bytes = e.Rows+f.parquet.GroupRows(group), e.Bytes+f.parquet.GroupSize(group)
+			e.Rows, e.Bytes = e.Rows+f.liveWithin(f.firstRows[group], f.parquet.GroupRows(group)), e.Bytes+f.parquet.GroupSize(group)
 		}
 		h.release(f)
 	}
 	return e, nil
 }
 
-// CountRows counts files' rows from the log, and from the footers of those that have no statistics.
+// CountRows counts files' live rows from the log, and from the footers of those that have no statistics.
 func (s Scanner) CountRows(ctx context.Context, files []*protocol.Add) (rows int64, err error) {
 	var unknown []*protocol.Add
-	stats := protocol.NewStatsReader(nil)
 	for _, file := range files {
-		if n := stats.Read(file, nil); n >= 0 {
+		if n := file.LiveRows(); n >= 0 {
 			rows += n
 		} else {
 			unknown = append(unknown, file)

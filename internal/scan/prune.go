@@ -33,11 +33,11 @@ func (s Scanner) Prune(files []*protocol.Add, filter *expr.Expr) (Pruned, error)
 		// On an error every file stays. The scan then raises it, if a row really gets that far.
 		inPartition, _ = condition.Matches(partitions)
 	}
-	known := s.newKnownRanges(filter)
-	stats := protocol.NewStatsReader(filter.Refs())
+	generated := filter.ThroughGenerated(s.Table, partitions)
+	known, stats := s.newKnownRanges(filter), s.Table.StatsReader(filter.Refs())
 	var pruned Pruned
 	for i, file := range files {
-		if inPartition != nil && !inPartition[i] {
+		if inPartition != nil && !inPartition[i] || generated != nil && !generated[i] {
 			pruned.ByPartition++
 			continue
 		}
@@ -58,7 +58,7 @@ func (s Scanner) Prune(files []*protocol.Add, filter *expr.Expr) (Pruned, error)
 func (s Scanner) PartitionRows(files []*protocol.Add) (_ columnar.Batch, err error) {
 	rows := columnar.Batch{Rows: len(files), Columns: make([]arrow.Array, len(s.Table.Schema.Fields))}
 	for _, c := range s.Table.PartitionColumns {
-		column := s.Table.Schema.Fields[c]
+		column := s.Table.Stored.Fields[c]
 		values := columnar.NewBuilder(column.Type)
 		for _, file := range files {
 			v, err := partitionValue(file, column, s.Env.Zone)
@@ -85,6 +85,7 @@ func partitionValue(file *protocol.Add, column types.Field, zone *time.Location)
 // knownRanges holds the ranges of a filter's columns for one file or row group at a time.
 type knownRanges struct {
 	ranges    []types.Range
+	paths     [][]types.Field     // as they are stored
 	partition map[int]types.Field // the partition columns among them
 	zone      *time.Location
 }
@@ -92,8 +93,9 @@ type knownRanges struct {
 func (s Scanner) newKnownRanges(filter *expr.Expr) *knownRanges {
 	k := &knownRanges{ranges: make([]types.Range, len(filter.Refs())), partition: map[int]types.Field{}, zone: s.Env.Zone}
 	for i, ref := range filter.Refs() {
-		if c := s.Table.Schema.Index(ref.Path[0]); slices.Contains(s.Table.PartitionColumns, c) {
-			k.partition[i] = s.Table.Schema.Fields[c]
+		path, _ := s.Table.Stored.Along(ref.Path) // the filter was compiled for this table
+		if k.paths = append(k.paths, path); slices.Contains(s.Table.PartitionColumns, s.Table.Schema.Index(ref.Path[0])) {
+			k.partition[i] = path[0]
 		}
 	}
 	return k

@@ -6,14 +6,13 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/env"
 	"github.com/tarn/tarn/internal/expr"
 	"github.com/tarn/tarn/internal/parallel"
 	"github.com/tarn/tarn/internal/parquetio"
 	"github.com/tarn/tarn/internal/protocol"
+	"github.com/tarn/tarn/internal/types"
 )
 
 // Scanner reads files as rows of one table.
@@ -39,17 +38,19 @@ type Request struct {
 	Columns []int
 	// Prune, if set, rules out row groups. It drops no single rows.
 	Prune *expr.Expr
-	// Treat, if set, decides on each row group that is left.
+	// Treat, if set, decides on each row group that is left. One that has deleted rows or row ids is decoded rather than copied.
 	Treat func(at Place, file *parquetio.File) Treatment
+	// within, if set, narrows each file that it has a vector for to the rows listed there.
+	within []*protocol.DeletionVector
 }
 
 // Place is a row group, by the position of its file in the request.
 type Place struct{ File, Group int }
 
-// Piece is consecutive rows of one row group.
+// Piece is consecutive live rows of one row group.
 type Piece struct {
 	Place
-	// FirstRow counts from the start of the row group.
+	// FirstRow counts live rows from the start of the row group.
 	FirstRow int64
 	// Batch has the table's schema. Columns that were not asked for are nil.
 	columnar.Batch
@@ -63,7 +64,7 @@ func Each[T any](ctx context.Context, s Scanner, r Request, work func(Piece) (T,
 		var h handles
 		defer h.closeAll()
 		tasks := func(yield func(parallel.Task[T], error) bool) {
-			for f, err := range s.openAll(ctx, r.Files, r.Prune, &h) {
+			for f, err := range s.openAll(ctx, r, &h) {
 				if err != nil {
 					yield(nil, err)
 					return
@@ -110,66 +111,32 @@ func groupTask[T any](s Scanner, f *openFile, group int, columns []int, treatmen
 	}
 }
 
-func (s Scanner) readGroup(ctx context.Context, f *openFile, group int, columns []int, treatment Treatment, emit func(Piece) error) (err error) {
-	piece := Piece{Place: Place{f.index, group}}
-	if treatment == Copy {
-		if piece.Copied, err = f.parquet.CopyGroup(group); err != nil {
-			return err
-		}
-		return emit(piece)
-	}
-	var stored, constant []int
-	for _, c := range columns {
-		if slices.Contains(s.Table.PartitionColumns, c) {
-			constant = append(constant, c)
-		} else {
-			stored = append(stored, c)
-		}
-	}
-	repeated := make([]arrow.Array, len(constant))
-	return f.parquet.ReadGroup(ctx, s.Env.Pool, group, s.Table.Schema.Select(stored), func(b columnar.Batch) error {
-		piece.FirstRow += int64(piece.Rows)
-		piece.Batch = columnar.Batch{Rows: b.Rows, Columns: make([]arrow.Array, len(s.Table.Schema.Fields)), Lease: b.Lease}
-		for i, c := range stored {
-			piece.Columns[c] = b.Columns[i]
-		}
-		for i, c := range constant {
-			if column := s.Table.Schema.Fields[c]; repeated[i] == nil || repeated[i].Len() < b.Rows {
-				v, err := f.add.PartitionValues.Get(column, s.Env.Zone)
-				if err != nil {
-					return err
-				}
-				if repeated[i], err = columnar.Repeat(column.Type, columnar.Single(column.Type, v), b.Rows); err != nil {
-					return err
-				}
-			}
-			piece.Columns[c] = columnar.Slice(repeated[i], 0, b.Rows)
-		}
-		return emit(piece)
-	})
-}
-
 // Rows streams some columns of the rows that match a filter, which may be nil.
 func (s Scanner) Rows(ctx context.Context, files []*protocol.Add, columns []int, filter *expr.Expr) columnar.Stream {
-	schema := s.Table.Schema.Select(columns)
-	request := Request{Files: files, Columns: slices.Clone(columns), Prune: filter}
-	if filter != nil {
-		request.Columns = append(request.Columns, filter.Columns()...)
-		slices.Sort(request.Columns)
-		request.Columns = slices.Compact(request.Columns)
+	schema := s.Table.Schema.Select(columns).Bare()
+	request := Request{Files: files, Columns: withFilterColumns(columns, filter), Prune: filter}
+	return columnar.Stream{Schema: schema, Batches: Each(ctx, s, request, func(p Piece) (columnar.Batch, error) { return p.matching(schema, columns, filter) })}
+}
+
+func withFilterColumns(columns []int, filter *expr.Expr) []int {
+	if filter == nil {
+		return slices.Clone(columns)
 	}
-	return columnar.Stream{Schema: schema, Batches: Each(ctx, s, request, func(p Piece) (rows columnar.Batch, err error) {
-		if rows = p.Select(columns); filter != nil {
-			var matches []bool
-			if matches, err = filter.Matches(p.Batch); err == nil {
-				rows, err = rows.Filter(schema, matches, true)
-			}
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(columns, filter.Columns()))))
+}
+
+// matching returns some columns, which have this schema, of the rows that match a filter. The piece is spent afterwards.
+func (p Piece) matching(schema *types.Type, columns []int, filter *expr.Expr) (rows columnar.Batch, err error) {
+	if rows = p.Select(columns); filter != nil {
+		var matches []bool
+		if matches, err = filter.Matches(p.Batch); err == nil {
+			rows, err = rows.Filter(schema, matches, true)
 		}
-		if rows.Rows == p.Rows {
-			rows.Lease = p.Lease
-		} else if err == nil {
-			p.Recycle() // the rows that match are a copy
-		}
-		return rows, err
-	})}
+	}
+	if rows.Rows == p.Rows {
+		rows.Lease = p.Lease
+	} else if err == nil {
+		p.Recycle() // the rows that match are a copy
+	}
+	return rows, err
 }

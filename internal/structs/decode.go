@@ -11,6 +11,7 @@ import (
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/literal"
 	"github.com/tarn/tarn/internal/types"
+	"github.com/tarn/tarn/internal/variant"
 )
 
 // decoder sets a zero Go value from row i.
@@ -103,6 +104,8 @@ func (p planner) planPresent(goType reflect.Type, t *types.Type, top bool) (deco
 			v.Field(1).SetBool(true)
 			return inner(view, i, v.Field(0))
 		}, err
+	case t.Kind == types.Variant && (k == reflect.String || isBytes(goType)):
+		return decodeVariant, nil
 	case t.Kind == types.Struct && k == reflect.Struct && !isScalar(goType):
 		return p.planStruct(goType, t, top)
 	case t.Kind == types.Array && (k == reflect.Slice || k == reflect.Array):
@@ -120,6 +123,15 @@ func (p planner) planPresent(goType reflect.Type, t *types.Type, top bool) (deco
 		}
 		return nil
 	}, nil
+}
+
+// decodeVariant gives a variant's JSON.
+func decodeVariant(view *columnar.View, i int, v reflect.Value) error {
+	value, err := variant.Open(view.Variant(i))
+	if err == nil {
+		v.Set(reflect.ValueOf(value.AppendJSON(nil, time.UTC)).Convert(v.Type()))
+	}
+	return err
 }
 
 func (p planner) planStruct(goType reflect.Type, t *types.Type, top bool) (decoder, error) {

@@ -3,6 +3,7 @@ package txn
 import (
 	"context"
 	"errors"
+	"reflect"
 
 	"github.com/tarn/tarn/internal/deltalog"
 	"github.com/tarn/tarn/internal/errs"
@@ -20,6 +21,9 @@ type ReadSet struct {
 
 // Everything is the Covers of a change that depends on the whole table.
 func Everything(files []*protocol.Add) ([]*protocol.Add, error) { return files, nil }
+
+// Nothing is the Covers of a change that depends on the table's definition alone.
+func Nothing([]*protocol.Add) ([]*protocol.Add, error) { return nil, nil }
 
 // ErrTableExists reports a table that was meant to be new.
 var ErrTableExists = errs.New(errs.ErrExists, "the table already exists")
@@ -50,6 +54,11 @@ func (t *Txn) catchUp(ctx context.Context) (outcome Outcome, done bool, err erro
 	}
 	if err := t.adoptDefinition(newest); err != nil {
 		return outcome, false, err
+	}
+	for _, domain := range t.Domains {
+		if !reflect.DeepEqual(t.base.Domain(domain.Domain), newest.Domain(domain.Domain)) {
+			return outcome, false, conflict("another writer changed the metadata domain %s by version %d", domain.Domain, newest.Version)
+		}
 	}
 	if t.Reads != nil && newest.Version > t.base.Version {
 		if err := t.checkReads(ctx, newest); err != nil {
@@ -101,6 +110,9 @@ func (t *Txn) checkReads(ctx context.Context, newest *deltalog.Snapshot) error {
 		for _, action := range winner.Actions {
 			if remove := action.Remove; remove != nil && read[remove.Key()] {
 				return conflict("version %d removed %s, which this operation read", winner.Version, remove.Key().Path)
+			}
+			if add := action.Add; add != nil && read[add.Key()] { // such as to give it row ids, which a rewrite must keep
+				return conflict("version %d changed the entry for %s, which this operation read", winner.Version, add.Key().Path)
 			}
 			// A file that only rearranges rows comes with the removal of their old files.
 			if add := action.Add; add != nil && add.DataChange {

@@ -33,6 +33,10 @@ type Txn struct {
 	MustCreate bool
 
 	Adds, Removes []*protocol.Add
+	// Restated are live files that are added again, unchanged, so that they get row ids.
+	Restated    []*protocol.Add
+	ChangeFiles []*protocol.ChangeFile
+	Domains     []*protocol.DomainMetadata
 	// Once drops the change if the table has recorded this version of its application, or a later one.
 	Once *protocol.Txn
 	// Positions are recorded too, each unless the table's is already as far.
@@ -71,8 +75,10 @@ func (t *Txn) Commit(ctx context.Context) (Outcome, error) {
 				return outcome, err
 			}
 		}
-		commit := t.prepare()
-		err := t.publish(ctx, commit)
+		commit, err := t.prepare(ctx)
+		if err == nil {
+			err = t.publish(ctx, commit)
+		}
 		switch {
 		case err == nil:
 			return t.finish(ctx, commit)
@@ -81,7 +87,7 @@ func (t *Txn) Commit(ctx context.Context) (Outcome, error) {
 		case t.unclear == nil:
 			return Outcome{}, err
 		case errors.Is(err, storage.ErrNotDurable), unclearAttempts == maxUnclearAttempts, ctx.Err() != nil:
-			return Outcome{}, unknown(commit.Version, t.unclear)
+			return Outcome{}, unknown(t.nextVersion(), t.unclear)
 		default:
 			unclearAttempts++
 		}
@@ -102,47 +108,6 @@ func backOff(ctx context.Context, attempt int) {
 	case <-timer.C:
 	case <-ctx.Done():
 	}
-}
-
-// prepare makes the commit that would follow t.base.
-func (t *Txn) prepare() *deltalog.Commit {
-	now := time.Now().UnixMilli()
-	info := &protocol.CommitInfo{
-		Timestamp: now, Operation: t.Operation, OperationParameters: t.Parameters, OperationMetrics: t.Metrics,
-		IsolationLevel: "Serializable", IsBlindAppend: new(t.Reads == nil), EngineInfo: "Tarn", TxnID: t.id,
-	}
-	if t.Read != nil {
-		info.ReadVersion = &t.Read.Version
-	}
-	commit := &deltalog.Commit{Actions: []protocol.Action{{CommitInfo: info}}}
-	add := func(action protocol.Action) { commit.Actions = append(commit.Actions, action) }
-	var current protocol.Definition
-	if t.base != nil {
-		commit.Version, current = t.base.Version+1, *t.base.Definition
-	}
-	if t.Definition.Protocol != current.Protocol {
-		add(protocol.Action{Protocol: t.Definition.Protocol})
-	}
-	if t.Definition.Metadata != current.Metadata {
-		add(protocol.Action{Metadata: t.Definition.Metadata})
-	}
-	positions := t.Positions
-	if t.Once != nil {
-		positions = append([]protocol.Txn{*t.Once}, positions...)
-	}
-	for _, position := range positions {
-		if _, reached := Reached(t.base, &position); !reached {
-			position.LastUpdated = &now
-			add(protocol.Action{Txn: &position})
-		}
-	}
-	for _, file := range t.Removes {
-		add(protocol.Action{Remove: file.Removal(now)})
-	}
-	for _, file := range t.Adds {
-		add(protocol.Action{Add: file})
-	}
-	return commit
 }
 
 // Reached reports whether a table, which may be nil, has recorded an application's version or a later one.
@@ -209,13 +174,27 @@ func (t *Txn) finish(ctx context.Context, commit *deltalog.Commit) (Outcome, err
 		return Outcome{}, unknown(commit.Version, errors.New("the log was cleaned up during the commit"))
 	}
 	committed, err := t.Log.Committed(settled, t.base, commit)
-	for i := 0; err == nil && i < len(t.Hooks); i++ {
-		err = t.Hooks[i](ctx, committed)
+	if err == nil {
+		err = t.keepUp(ctx, committed)
 	}
 	if err != nil {
 		outcome.Warnings = append(outcome.Warnings, fmt.Sprintf("version %d is committed, but the upkeep after it failed: %v", commit.Version, err))
 	}
 	return outcome, nil
+}
+
+// keepUp writes the checksum last, since a checkpoint counts the files that it needs.
+func (t *Txn) keepUp(ctx context.Context, committed *deltalog.Snapshot) (err error) {
+	for i := 0; err == nil && i < len(t.Hooks); i++ {
+		err = t.Hooks[i](ctx, committed)
+	}
+	var change deltalog.Totals
+	change.Add(t.Adds, 1)
+	change.Add(t.Removes, -1)
+	if checksumErr := t.Log.WriteChecksum(ctx, t.base, committed, change); err == nil && checksumErr != nil {
+		return fmt.Errorf("writing a checksum: %w", checksumErr)
+	}
+	return err
 }
 
 // mayBeBuried reports whether clean-up could have freed the version's name while the

@@ -53,7 +53,7 @@ func ParseSchema(text string) (*Type, error) {
 
 // JSON returns the type as the log spells it.
 func (t *Type) JSON() (string, error) {
-	text, err := json.Marshal(t, json.Deterministic(true))
+	text, err := json.Marshal(recordLengths(t), json.Deterministic(true))
 	return string(text), err
 }
 
@@ -66,7 +66,7 @@ func (t *Type) MarshalJSONTo(out *jsontext.Encoder) error {
 	case Struct:
 		nested = jsonNested{Type: "struct", Fields: make([]jsonField, len(t.Fields))}
 		for i, f := range t.Fields {
-			nested.Fields[i] = jsonField(f)
+			nested.Fields[i] = jsonField{f.Name, f.Type, f.Nullable, f.Metadata}
 		}
 	case Array:
 		nested = jsonNested{Type: "array", ElementType: t.Fields[0].Type, ContainsNull: &t.Fields[0].Nullable}
@@ -129,7 +129,7 @@ func (n jsonNested) toType() (*Type, error) {
 			if f.Type == nil {
 				return nil, fmt.Errorf("column %q has no type", f.Name)
 			}
-			fields[i] = Field(f)
+			fields[i] = takeLengths(Field{Name: f.Name, Type: f.Type, Nullable: f.Nullable, Metadata: f.Metadata})
 		}
 		return StructOf(fields...), nil
 	case n.Type == "array" && n.ElementType != nil:

@@ -72,6 +72,9 @@ func (k Kind) IsContainer() bool { return k >= Struct && k <= Map }
 type Type struct {
 	Kind             Kind
 	Precision, Scale int
+	// Length, if not 0, is the most characters of a String that was declared as a VARCHAR or, if Padded, a CHAR.
+	Length int
+	Padded bool
 	// Fields are a struct's fields, an array's one "element", or a map's "key" and "value".
 	Fields []Field
 }
@@ -82,6 +85,24 @@ type Field struct {
 	Type     *Type
 	Nullable bool
 	Metadata map[string]jsontext.Value
+	// Mapping is set only in the schema by which a table with column mapping reads and writes its files.
+	Mapping *Mapping
+}
+
+// Mapping is what identifies a field in a table's files and log, whatever it is called.
+type Mapping struct {
+	Name string
+	ID   int32
+	// ByID says that files are searched for the id, and not for the name.
+	ByID bool
+}
+
+// StoredName returns the field's name in files and in the log.
+func (f Field) StoredName() string {
+	if f.Mapping != nil {
+		return f.Mapping.Name
+	}
+	return f.Name
 }
 
 var primitives = func() (all [Variant + 1]*Type) {
@@ -229,55 +250,6 @@ func (t *Type) CheckNames() error {
 		}
 	}
 	return nil
-}
-
-var sqlNames = [...]string{
-	Void: "VOID", Boolean: "BOOLEAN", Byte: "TINYINT", Short: "SMALLINT", Integer: "INT", Long: "BIGINT",
-	Float: "FLOAT", Double: "DOUBLE", String: "STRING", Binary: "BINARY", Date: "DATE",
-	Timestamp: "TIMESTAMP", TimestampNTZ: "TIMESTAMP_NTZ", Variant: "VARIANT",
-}
-
-// String returns the type in Spark's DDL.
-func (t *Type) String() string {
-	switch t.Kind {
-	case Decimal:
-		return fmt.Sprintf("DECIMAL(%d,%d)", t.Precision, t.Scale)
-	case Array:
-		return fmt.Sprintf("ARRAY<%s>", t.Fields[0].Type)
-	case Map:
-		return fmt.Sprintf("MAP<%s, %s>", t.Fields[0].Type, t.Fields[1].Type)
-	case Struct:
-		parts := make([]string, len(t.Fields))
-		for i, f := range t.Fields {
-			parts[i] = QuoteName(f.Name) + ": " + f.Type.String()
-			if !f.Nullable {
-				parts[i] += " NOT NULL"
-			}
-		}
-		return "STRUCT<" + strings.Join(parts, ", ") + ">"
-	default:
-		return sqlNames[t.Kind]
-	}
-}
-
-// QuoteName returns a name as SQL spells it: in backticks unless it is a plain word.
-func QuoteName(name string) string {
-	plain := name != "" && (name[0] < '0' || name[0] > '9') && !strings.ContainsFunc(name, func(r rune) bool {
-		return r != '_' && (r < '0' || r > '9') && (r|0x20 < 'a' || r|0x20 > 'z')
-	})
-	if plain {
-		return name
-	}
-	return "`" + strings.ReplaceAll(name, "`", "``") + "`"
-}
-
-// QuotePath returns a nested field's path as SQL spells it.
-func QuotePath(path []string) string {
-	parts := make([]string, len(path))
-	for i, name := range path {
-		parts[i] = QuoteName(name)
-	}
-	return strings.Join(parts, ".")
 }
 
 // All returns the position of every field.

@@ -5,8 +5,10 @@ import (
 	"math"
 	"unicode/utf8"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
+	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/types"
 )
@@ -215,6 +217,19 @@ func Open(metadata, value string) (Value, error) {
 	}
 	v, unclaimed := Value{keys, value}, len(value)
 	return v, v.check(0, &unclaimed)
+}
+
+// CheckAll is Open for the live rows of an array. Those that Tarn reads from files, and those that it stores, have passed it.
+func CheckAll(a arrow.Array, live columnar.Validity) error {
+	view := columnar.ViewOf(types.Of(types.Variant), a)
+	for row := range a.Len() {
+		if live.At(row) && view.Valid.At(row) {
+			if _, err := Open(view.Variant(row)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // check charges every part for its bytes. Parts that overlap could make a few bytes stand for gigabytes.

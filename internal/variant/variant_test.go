@@ -54,8 +54,9 @@ func TestArrowsImplementationAgreesInBothDirections(t *testing.T) {
 		want := string(Must(json.Marshal(randomJSON(r, 3))))
 		metadata, value, err := new(variant.Builder).FromJSON(want)
 		Check(err)
-		Equal(t, canonical(string(Must(Must(reference.New([]byte(metadata), []byte(value))).MarshalJSON()))), want)
 		theirs := Must(reference.ParseJSON(want, false))
+		// Arrow prints an empty array as null, so its print of our bytes is held against that of its own.
+		Equal(t, canonical(string(Must(Must(reference.New([]byte(metadata), []byte(value))).MarshalJSON()))), canonical(string(Must(theirs.MarshalJSON()))))
 		Equal(t, canonical(toJSON(string(theirs.Metadata().Bytes()), string(theirs.Bytes()))), want)
 	})
 }

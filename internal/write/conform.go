@@ -12,6 +12,7 @@ import (
 	"github.com/tarn/tarn/internal/expr"
 	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/internal/types"
+	"github.com/tarn/tarn/internal/variant"
 )
 
 // ErrNewColumn is within the error for an input column that the table lacks.
@@ -19,7 +20,8 @@ var ErrNewColumn = errs.New(errs.ErrSchema, "the table has no such column")
 
 // Convert returns rows in another schema. Fields match by name in any letter
 // case, at every depth. Those that the input lacks are null, those that the
-// target lacks are refused, and so is any value that would change.
+// target lacks are refused, and so is any value that would change. A column that
+// supplies its own values is nil instead of null, and a nil one stays so.
 func Convert(rows columnar.Stream, target *types.Type, zone *time.Location) (columnar.Stream, error) {
 	if err := rows.Schema.CheckNames(); err != nil {
 		return columnar.Stream{}, err
@@ -31,14 +33,26 @@ func Convert(rows columnar.Stream, target *types.Type, zone *time.Location) (col
 	return rows.Map(target, func(b columnar.Batch) (_ columnar.Batch, err error) {
 		out := columnar.Batch{Rows: b.Rows, Columns: make([]arrow.Array, len(parts)), Lease: b.Lease}
 		for i, part := range parts {
-			if part.Source < 0 {
-				out.Columns[i] = columnar.Nulls(target.Fields[i].Type, b.Rows)
-			} else if out.Columns[i], err = part.Convert(b.Columns[part.Source], nil); err != nil {
-				return out, err
+			switch f := target.Fields[i]; {
+			case part.Source >= 0 && b.Columns[part.Source] != nil:
+				if out.Columns[i], err = part.Convert(b.Columns[part.Source], nil); err != nil {
+					return out, err
+				}
+			case part.Source < 0 && !protocol.SuppliesValues(f):
+				out.Columns[i] = columnar.Nulls(f.Type, b.Rows)
 			}
 		}
 		return out, nil
 	}), nil
+}
+
+// Retype is Convert for one array.
+func Retype(from, to *types.Type, a arrow.Array, zone *time.Location) (arrow.Array, error) {
+	convert, err := planField(from, to, nil, zone)
+	if err != nil {
+		return nil, err
+	}
+	return convert(a, nil)
 }
 
 func planParts(from, to *types.Type, path []string, zone *time.Location) (_ []expr.Part, err error) {
@@ -59,11 +73,14 @@ func planParts(from, to *types.Type, path []string, zone *time.Location) (_ []ex
 }
 
 func planField(from, to *types.Type, path []string, zone *time.Location) (expr.ArrayFunc, error) {
-	if from.Kind == to.Kind && to.Kind.IsNested() && !from.Equal(to) {
+	if from.Kind == to.Kind && to.Kind.IsContainer() && !from.Equal(to) {
 		parts, err := planParts(from, to, path, zone)
 		return expr.Rebuild(to, parts), err
 	}
 	convert := expr.Exact(from, to, zone)
+	if to.Kind == types.Variant && convert == nil {
+		convert = toVariant(from)
+	}
 	if convert == nil {
 		return nil, errs.New(errs.ErrSchema, "column %s is %s in the input, but must be %s", types.QuotePath(path), from, to)
 	}
@@ -76,30 +93,35 @@ func planField(from, to *types.Type, path []string, zone *time.Location) (expr.A
 	}, nil
 }
 
-// Conform returns rows as the table will hold them: in its schema, and with
-// empty text in a partition column as NULL, which is all that the log can say.
-func Conform(rows columnar.Stream, table *protocol.Definition, zone *time.Location, warn func(string)) (columnar.Stream, error) {
-	rows, err := Convert(rows, table.Schema, zone)
-	if err != nil {
-		return rows, err
+// toVariant returns the conversion of JSON text, or of a struct of a variant's two parts, or nil for another type.
+func toVariant(from *types.Type) expr.ArrayFunc {
+	t := types.Of(types.Variant)
+	if metadata, value := from.Index("metadata"), from.Index("value"); from.Kind == types.Struct && len(from.Fields) == 2 && min(metadata, value) >= 0 {
+		if from.Fields[0].Type.Kind != types.Binary || from.Fields[1].Type.Kind != types.Binary {
+			return nil
+		}
+		return func(a arrow.Array, _ columnar.Validity) (arrow.Array, error) {
+			parts := columnar.Children(a)
+			return columnar.FromChildren(t, a.Len(), nil, []arrow.Array{parts[metadata], parts[value]}, columnar.ValidityOf(a)), nil
+		}
 	}
-	return rows.Map(table.Schema, func(b columnar.Batch) (columnar.Batch, error) {
-		for _, c := range table.PartitionColumns {
-			column := table.Schema.Fields[c]
-			if !column.Type.Kind.IsText() {
+	if !from.Kind.IsText() {
+		return nil
+	}
+	return func(a arrow.Array, live columnar.Validity) (arrow.Array, error) {
+		var b variant.Builder
+		text, out := columnar.TextOf(a), columnar.NewBuilder(t)
+		for row, valid := range live.And(columnar.ValidityOf(a)).Filled(a.Len()) {
+			if !valid {
+				out.AppendNull()
 				continue
 			}
-			offsets, valid, changed := columnar.Offsets(b.Columns[c]), columnar.ValidityOf(b.Columns[c]).Filled(b.Rows), false
-			for i := range valid {
-				if valid[i] && offsets[i] == offsets[i+1] {
-					valid[i], changed = false, true
-				}
+			metadata, value, err := b.FromJSON(text.At(row))
+			if err != nil {
+				return nil, errs.New(errs.ErrSchema, "%s", err.Error())
 			}
-			if changed {
-				b.Columns[c] = columnar.WithValidity(column.Type, b.Columns[c], valid)
-				warn(fmt.Sprintf("empty text in the partition column %q is stored as NULL, because Delta cannot tell the two apart", column.Name))
-			}
+			out.AppendVariant(metadata, value)
 		}
-		return b, nil
-	}), nil
+		return out.Finish()
+	}
 }

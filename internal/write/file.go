@@ -45,7 +45,11 @@ func (w *Writer) store(p *partition, group *parquetio.RowGroup, last bool) (err 
 }
 
 func (w *Writer) begin(p *partition) (*dataFile, error) {
-	name := fmt.Sprintf("%spart-%05d-%s-c000%s.parquet", p.folder, len(p.finished), uuid.NewString(), codecSuffixes[w.table.Codec()])
+	prefix := p.folder + "part"
+	if w.changes {
+		prefix = "_change_data/" + p.folder + "cdc"
+	}
+	name := fmt.Sprintf("%s-%05d-%s-c000%s.parquet", prefix, len(p.finished), uuid.NewString(), codecSuffixes[w.table.Codec()])
 	upload, err := w.env.Store.Create(w.ctx, name)
 	if err != nil {
 		return nil, err
@@ -65,7 +69,12 @@ func (w *Writer) finish(p *partition) error {
 	if err := file.upload.Commit(); err != nil {
 		return err
 	}
-	columns := w.table.IndexedStats(file.parquet.Stats())
+	var columns []protocol.ColumnStats
+	for _, c := range file.parquet.Stats() { // both lists are in the schema's order
+		if len(columns) < len(w.indexed) && slices.Equal(c.Path, w.indexed[len(columns)].Path) {
+			columns = append(columns, c)
+		}
+	}
 	add := &protocol.Add{
 		Path: protocol.EncodePath(file.name), PartitionValues: p.values, Size: file.parquet.Size(),
 		ModificationTime: time.Now().UnixMilli(), DataChange: true, Stats: new(protocol.EncodeStats(file.parquet.Rows(), columns)),

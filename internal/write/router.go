@@ -87,8 +87,8 @@ func (r *router) find(value func(column int) (types.Value, error)) (*partition, 
 		if key += ","; text != nil {
 			key += strconv.Quote(*text)
 		}
-		p.values[column.Name] = text
-		p.folder += protocol.PartitionFolder(column.Name, text) + "/"
+		p.values[column.StoredName()] = text
+		p.folder += protocol.PartitionFolder(column.StoredName(), text) + "/"
 	}
 	if r.byText[key] == nil {
 		r.partitions, r.byText[key] = append(r.partitions, p), p

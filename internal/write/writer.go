@@ -4,6 +4,7 @@ package write
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -30,6 +31,11 @@ type Writer struct {
 	env    *env.Env
 	table  *protocol.Definition
 	layout *parquetio.Layout
+	// columns are those that the files hold, and indexed those of them that get statistics.
+	columns []int
+	indexed []protocol.ColumnRef
+	// changes says that the files are change files.
+	changes bool
 
 	groupBytes int64
 	group      parquetio.Accumulator
@@ -47,26 +53,26 @@ type Writer struct {
 	names []string // of every file begun
 }
 
-// New returns a writer for a table.
-func New(ctx context.Context, e *env.Env, table *protocol.Definition) (*Writer, error) {
+// New returns a writer for a table, which is clustered by the columns with these stored paths.
+func New(ctx context.Context, e *env.Env, table *protocol.Definition, clustering [][]string) (*Writer, error) {
 	layout, err := layoutOf(table)
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{env: e, table: table, layout: layout, router: newRouter(table)}
+	w := &Writer{env: e, table: table, layout: layout, router: newRouter(table), columns: table.FileColumns(), indexed: table.IndexedColumns(clustering)}
 	w.groupBytes = min(parquetio.GroupBytes, e.Memory/24, max(table.TargetFileSize()/4, 256<<10))
 	w.flightSize = min(e.Memory/12, int64(e.Pool.Size()+1)*parquetio.GroupBytes)
 	w.inFlight = semaphore.NewWeighted(w.flightSize)
 	ctx, w.cancel = context.WithCancel(ctx)
 	w.jobs, w.ctx = errgroup.WithContext(ctx)
 	if len(table.PartitionColumns) > 0 {
-		w.buffer = spill.NewPartitioner(table.Schema.Select(table.DataColumns), e.Pool, e.Memory/8, e.TempDir)
+		w.buffer = spill.NewPartitioner(table.Schema.Select(w.columns), e.Pool, e.Memory/8, e.TempDir)
 	}
 	return w, nil
 }
 
 func layoutOf(table *protocol.Definition) (*parquetio.Layout, error) {
-	return parquetio.NewLayout(table.Schema.Select(table.DataColumns), table.Codec())
+	return parquetio.NewLayout(table.Stored.Select(table.FileColumns()), table.Codec())
 }
 
 // NewChecker returns a function that refuses the rows that a Writer would. It is safe for concurrent use.
@@ -76,17 +82,20 @@ func NewChecker(table *protocol.Definition) (func(columnar.Batch) error, error) 
 		if _, err := newRouter(table).route(b); err != nil {
 			return err
 		}
-		return layout.Check(b.Select(table.DataColumns))
+		return layout.Check(b.Select(table.FileColumns()))
 	}, err
 }
 
-// Write takes rows in the table's schema, and may recycle them.
+// Write takes rows in the table's schema, and may recycle them. Hidden columns that they lack are null.
 func (w *Writer) Write(b columnar.Batch) error {
 	if w.ctx.Err() != nil {
 		return w.failure()
 	}
 	if b.Rows == 0 {
 		return nil
+	}
+	for _, f := range w.table.Schema.Fields[len(b.Columns):] {
+		b.Columns = append(slices.Clip(b.Columns), columnar.Nulls(f.Type, b.Rows))
 	}
 	if w.buffer == nil {
 		return w.add(w.router.partitions[0], b)
@@ -95,7 +104,7 @@ func (w *Writer) Write(b columnar.Batch) error {
 	if err != nil {
 		return err
 	}
-	if w.buffer.Add(b.Select(w.table.DataColumns), partitions); !w.buffer.Full() {
+	if w.buffer.Add(b.Select(w.columns), partitions); !w.buffer.Full() {
 		return nil
 	}
 	return w.buffer.Drain(func(id int, bytes int64, rows columnar.Stream) (bool, error) {

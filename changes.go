@@ -1,0 +1,67 @@
+package tarn
+
+import (
+	"context"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/deltalog"
+	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/protocol"
+	"github.com/tarn/tarn/internal/scan"
+)
+
+// ChangesOptions choose a range of versions, with both ends included, and what to read of it.
+type ChangesOptions struct {
+	// FromVersion is the first version, unless FromTime is set: then that is the first one committed at or after it.
+	FromVersion int64
+	FromTime    time.Time
+	// ToVersion is the last version. If it is nil, that is the last one committed by ToTime or, if that is zero too, the latest.
+	ToVersion *int64
+	ToTime    time.Time
+	// ScanOptions apply to the changed rows, and may name their three extra columns.
+	ScanOptions
+}
+
+// Changes streams the rows that a range of versions changed, oldest version first.
+//
+// They have the columns of the last version, and then _change_type (insert,
+// delete, update_preimage or update_postimage), _commit_version and
+// _commit_timestamp. The table must have had the property
+// delta.enableChangeDataFeed throughout. If it has not, or the changes have
+// expired, the error is [ErrNotFound]; if the range crosses a schema change
+// other than new or wider columns, it is [ErrSchema]. Both name the first usable version.
+func (t *Table) Changes(ctx context.Context, options *ChangesOptions) (array.RecordReader, error) {
+	o := orDefault(options)
+	fail := func(err error) error { return t.fail("changes", err) }
+	rows, err := t.changes(ctx, o)
+	if err != nil {
+		return nil, fail(err)
+	}
+	return o.reader(rows.MapError(fail)), nil
+}
+
+func (t *Table) changes(ctx context.Context, o *ChangesOptions) (rows columnar.Stream, err error) {
+	if o.FromVersion != 0 && !o.FromTime.IsZero() || o.ToVersion != nil && !o.ToTime.IsZero() {
+		return rows, errs.New(errs.ErrInvalid, "each end of the range is a version or a time, but not both")
+	}
+	from := deltalog.Bound{Time: o.FromTime}
+	if o.FromTime.IsZero() {
+		from.Version = &o.FromVersion
+	}
+	feed, err := t.dml.Log.Changes(ctx, from, deltalog.Bound{Version: o.ToVersion, Time: o.ToTime})
+	if err != nil {
+		return rows, err
+	}
+	scanner := scan.Scanner{Env: t.dml.Env, Table: feed.Table.WithColumns(protocol.ChangeColumns...)}
+	if err := scanner.Table.Schema.CheckNames(); err != nil {
+		return rows, err
+	}
+	columns, filter, err := o.compile(scanner)
+	if err == nil {
+		rows, err = scanner.Changes(ctx, feed.Rows, columns, filter)
+	}
+	return o.limit(rows), err
+}

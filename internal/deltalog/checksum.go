@@ -1,0 +1,100 @@
+package deltalog
+
+import (
+	"context"
+	"errors"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/tarn/tarn/internal/protocol"
+	"github.com/tarn/tarn/storage"
+)
+
+// Totals sum up a version's live files.
+type Totals struct {
+	Bytes int64 `json:"tableSizeBytes"`
+	Files int64 `json:"numFiles"`
+}
+
+// Add counts files in, or with a sign of -1, out.
+func (t *Totals) Add(files []*protocol.Add, sign int64) {
+	for _, file := range files {
+		t.Bytes, t.Files = t.Bytes+sign*file.Size, t.Files+sign
+	}
+}
+
+// checksum is the content of a version's .crc file, by which other engines check a table and open it quickly.
+type checksum struct {
+	TxnID string `json:"txnId,omitzero"`
+	Totals
+	NumMetadata       int                        `json:"numMetadata"`
+	NumProtocol       int                        `json:"numProtocol"`
+	InCommitTimestamp *int64                     `json:"inCommitTimestampOpt,omitzero"`
+	Txns              []*protocol.Txn            `json:"setTransactions,omitzero"`
+	Domains           []*protocol.DomainMetadata `json:"domainMetadata,omitzero"`
+	Metadata          *protocol.Metadata         `json:"metadata"`
+	Protocol          *protocol.Protocol         `json:"protocol"`
+}
+
+// maxListedTxns keeps the file small. Without the list, readers get it from the log.
+const maxListedTxns = 100
+
+func checksumName(version int64) string { return logDir + "/" + versionPrefix(version) + ".crc" }
+
+// WriteChecksum records a version that this process has committed, given the one before, or nil, and the
+// difference between them. It writes nothing if that would take reading the list of files just for this.
+func (l *Log) WriteChecksum(ctx context.Context, before, s *Snapshot, change Totals) error {
+	totals, known := l.totals(ctx, before, s, change)
+	if !known {
+		return nil
+	}
+	c := checksum{
+		TxnID: s.info.TxnID, Totals: totals, NumMetadata: 1, NumProtocol: 1, InCommitTimestamp: s.info.InCommitTimestamp,
+		Txns: []*protocol.Txn{}, Domains: []*protocol.DomainMetadata{}, Protocol: s.Protocol,
+	}
+	for _, action := range s.headerActions() {
+		switch {
+		case action.Metadata != nil:
+			c.Metadata = action.Metadata
+		case action.Txn != nil:
+			c.Txns = append(c.Txns, action.Txn)
+		case action.DomainMetadata != nil:
+			c.Domains = append(c.Domains, action.DomainMetadata)
+		}
+	}
+	if len(c.Txns) > maxListedTxns || s.TxnsExpire() {
+		c.Txns = nil
+	}
+	data, err := json.Marshal(c, json.Deterministic(true))
+	if err == nil {
+		err = l.env.Store.PutIfAbsent(ctx, checksumName(s.Version), append(data, '\n'))
+	}
+	if errors.Is(err, storage.ErrExists) {
+		return nil
+	}
+	return err
+}
+
+// totals counts the files if they are at hand, and otherwise goes on from the last checksum.
+func (l *Log) totals(ctx context.Context, before, s *Snapshot, change Totals) (Totals, bool) {
+	if state := s.files.loaded.Load(); state != nil {
+		var totals Totals
+		totals.Add(state.live, 1)
+		return totals, true
+	}
+	if before == nil {
+		return change, true
+	}
+	last := checksum{Totals: Totals{-1, -1}}
+	data, _, err := storage.ReadAll(ctx, l.env.Store, checksumName(before.Version))
+	// A file may be left over from a table that was here before.
+	if err == nil && json.Unmarshal(data, &last) == nil && min(last.Bytes, last.Files) >= 0 && last.Metadata != nil &&
+		last.Metadata.ID == before.Metadata.ID && (before.info == nil || last.TxnID == "" || last.TxnID == before.info.TxnID) {
+		return Totals{last.Bytes + change.Bytes, last.Files + change.Files}, true
+	}
+	if state := before.files.loaded.Load(); state != nil {
+		change.Add(state.live, 1)
+		return change, true
+	}
+	return Totals{}, false
+}

@@ -1,0 +1,130 @@
+package dml
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/expr"
+	"github.com/tarn/tarn/internal/protocol"
+	"github.com/tarn/tarn/internal/scan"
+	"github.com/tarn/tarn/internal/types"
+	"github.com/tarn/tarn/internal/write"
+)
+
+// reach is what an operation may do to the rows that a table has.
+type reach uint8
+
+const (
+	addsOrDropsFiles reach = iota
+	rewritesFiles
+	replacesRows
+	replacesSchema
+)
+
+// begin settles the table's definition, and returns the input's rows as write.Rules.Conform does.
+func (op *operation) begin(ctx context.Context, in Input, r reach) (rows columnar.Stream, err error) {
+	var current *protocol.Definition
+	if op.txn.Read != nil {
+		current = op.txn.Read.Definition
+		if err := current.CheckWrite(); err != nil {
+			return rows, err
+		}
+	}
+	if in.TableID != "" && (current == nil || current.Metadata.ID != in.TableID) {
+		return rows, errs.New(errs.ErrNotFound, "the table has been deleted")
+	}
+	if rows, err = declare(in, current, r == replacesSchema, op.Env.Zone); err != nil {
+		return rows, err
+	}
+	table, err := op.define(in, rows.Schema, current, r)
+	if err != nil {
+		return rows, err
+	}
+	clustering, err := op.txn.Read.Clustering()
+	if err == nil && !current.Same(table) {
+		err = table.CheckClustering(clustering)
+	}
+	if err == nil {
+		op.rules, err = write.NewRules(table, op.Env.Zone, op.warn)
+	}
+	if err != nil {
+		return rows, err
+	}
+	if op.txn.Definition = table; r == rewritesFiles && current != nil {
+		table = table.WithRowTracking()
+	}
+	op.scanner = scan.Scanner{Env: op.Env, Table: table}
+	if op.writer, err = write.New(ctx, op.Env, table, clustering); err != nil {
+		return rows, err
+	}
+	return op.rules.Conform(rows)
+}
+
+// define returns the table that is to take rows of a schema.
+func (op *operation) define(in Input, schema *types.Type, current *protocol.Definition, r reach) (table *protocol.Definition, err error) {
+	change := protocol.Change{Schema: schema, PartitionBy: in.PartitionBy, Properties: in.Properties, Replaces: r == replacesSchema}
+	kept := current
+	switch {
+	case current == nil:
+	case change.Replaces:
+		change.Schema, kept = protocol.Inherit(schema, current.Schema), nil
+	default:
+		if change.Schema, change.PartitionBy = current.Schema, current.Metadata.PartitionColumns; in.MergeSchema {
+			change.Schema = current.Evolve(schema)
+		}
+		if len(in.PartitionBy) > 0 && !slices.EqualFunc(in.PartitionBy, change.PartitionBy, strings.EqualFold) {
+			return nil, errs.New(errs.ErrSchema, "the table is partitioned by %q, not by %q; only overwriting its schema changes that", change.PartitionBy, in.PartitionBy)
+		}
+	}
+	if table, op.result.Warnings, err = current.Apply(change); err != nil || current.Same(table) {
+		return table, err
+	}
+	if err := write.CheckChange(kept, table, op.Env.Zone); err != nil || current == nil || r >= replacesRows {
+		return table, err
+	}
+	if added, _ := write.AddedConstraints(current, table); len(added) > 0 || table.TracksRows() && !current.TracksRows() {
+		return nil, errs.New(errs.ErrInvalid, "a constraint or row tracking concerns the rows that the table has already, so add it by altering the table, or together with an overwrite")
+	}
+	return table, nil
+}
+
+// declare applies the input's DDL. As in Spark, a column is nullable unless that says otherwise.
+func declare(in Input, current *protocol.Definition, replaces bool, zone *time.Location) (columnar.Stream, error) {
+	schema, kept := in.Rows.Schema.Bare().AsNullable(), types.StructOf()
+	if current != nil && !replaces {
+		kept = current.Schema
+	} else {
+		schema = protocol.StorableType(schema)
+	}
+	if strings.TrimSpace(in.Declared) == "" {
+		return write.Convert(in.Rows, schema, zone)
+	}
+	declared, err := expr.ParseSchema(in.Declared)
+	if err != nil {
+		return columnar.Stream{}, err
+	}
+	given := len(schema.Fields)
+	for _, f := range declared.Fields {
+		i, err := schema.Find(f.Name)
+		switch j := kept.Index(f.Name); {
+		case j >= 0 && protocol.SuppliesValues(f) && !protocol.SupplySameValues(f, kept.Fields[j]):
+			return columnar.Stream{}, errs.New(errs.ErrSchema, "column %q is declared with another default or generation than it has in the table", f.Name)
+		case err == nil:
+			schema.Fields[i] = f
+		case j >= 0: // no misspelling, but a column that this input lacks
+		case protocol.SuppliesValues(f):
+			schema.Fields = append(schema.Fields, f)
+		case current == nil || current.Schema.Index(f.Name) < 0:
+			return columnar.Stream{}, fmt.Errorf("the declared schema does not fit the input: %w", err)
+		}
+	}
+	if len(schema.Fields) > given && len(schema.Fields) == len(declared.Fields) { // only the declaration has an order for them all
+		schema = declared
+	}
+	return write.Convert(in.Rows, schema, zone)
+}

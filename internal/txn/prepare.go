@@ -1,0 +1,114 @@
+package txn
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/tarn/tarn/internal/deltalog"
+	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/protocol"
+)
+
+func (t *Txn) nextVersion() int64 {
+	if t.base == nil {
+		return 0
+	}
+	return t.base.Version + 1
+}
+
+// prepare makes the commit that would follow t.base. Its time and row ids hold for this attempt only.
+func (t *Txn) prepare(ctx context.Context) (*deltalog.Commit, error) {
+	now := time.Now().UnixMilli()
+	info := &protocol.CommitInfo{
+		Timestamp: now, Operation: t.Operation, OperationParameters: t.Parameters, OperationMetrics: t.Metrics,
+		IsolationLevel: "Serializable", IsBlindAppend: new(t.Reads == nil), EngineInfo: "Tarn", TxnID: t.id,
+	}
+	if t.Read != nil {
+		info.ReadVersion = &t.Read.Version
+	}
+	if t.Definition.TracksRows() {
+		info.Tags = protocol.LooseTexts{"delta.rowTracking.preserved": "true"}
+	}
+	metadata, err := t.stamp(ctx, info)
+	if err != nil {
+		return nil, err
+	}
+	commit := &deltalog.Commit{Version: t.nextVersion(), Actions: []protocol.Action{{CommitInfo: info}}}
+	add := func(action protocol.Action) { commit.Actions = append(commit.Actions, action) }
+	if t.base == nil || t.Definition.Protocol != t.base.Protocol {
+		add(protocol.Action{Protocol: t.Definition.Protocol})
+	}
+	if t.base == nil || metadata != t.base.Metadata {
+		add(protocol.Action{Metadata: metadata})
+	}
+	positions := t.Positions
+	if t.Once != nil {
+		positions = append([]protocol.Txn{*t.Once}, positions...)
+	}
+	for _, position := range positions {
+		if _, reached := Reached(t.base, &position); !reached {
+			position.LastUpdated = &now
+			add(protocol.Action{Txn: &position})
+		}
+	}
+	for _, domain := range t.Domains {
+		add(protocol.Action{DomainMetadata: domain})
+	}
+	for _, file := range t.Removes {
+		add(protocol.Action{Remove: file.Removal(now)})
+	}
+	for _, file := range slices.Concat(t.Restated, t.Adds) {
+		add(protocol.Action{Add: file})
+	}
+	for _, file := range t.ChangeFiles {
+		add(protocol.Action{ChangeFile: file})
+	}
+	return commit, t.assignRowIDs(commit)
+}
+
+// stamp gives a commit its own time if the table wants that, and returns the metadata that goes with it.
+func (t *Txn) stamp(ctx context.Context, info *protocol.CommitInfo) (*protocol.Metadata, error) {
+	metadata := t.Definition.Metadata
+	if !t.Definition.InCommitTimestamps() {
+		return metadata, nil
+	}
+	if info.InCommitTimestamp = &info.Timestamp; t.base == nil {
+		return metadata, nil
+	}
+	previous, err := t.base.CommitMillis(ctx)
+	if info.Timestamp = max(info.Timestamp, previous+1); !t.base.InCommitTimestamps() {
+		metadata = metadata.StartingTimestamps(t.nextVersion(), info.Timestamp)
+	}
+	return metadata, err
+}
+
+// assignRowIDs gives the next ids to the rows of each of a commit's files that has none.
+func (t *Txn) assignRowIDs(commit *deltalog.Commit) error {
+	if !t.Definition.AssignsRowIDs() {
+		return nil
+	}
+	before, err := protocol.HighestRowID(t.base.Domain(protocol.RowTrackingDomain))
+	if err != nil {
+		return err
+	}
+	highest := before
+	for i, action := range commit.Actions {
+		if action.Add == nil || action.Add.BaseRowID != nil && action.Add.DefaultRowCommitVersion != nil {
+			continue
+		}
+		file, rows := *action.Add, action.Add.Rows()
+		if rows < 0 || highest >= math.MaxInt64-rows {
+			return errs.New(errs.ErrCorrupt, "the rows of %s cannot be given ids: their number is unknown, or the ids have run out", file.Key().Path)
+		}
+		if file.BaseRowID == nil {
+			file.BaseRowID, highest = new(highest+1), highest+rows
+		}
+		file.DefaultRowCommitVersion, commit.Actions[i].Add = new(commit.Version), &file
+	}
+	if highest > before {
+		commit.Actions = append(commit.Actions, protocol.Action{DomainMetadata: protocol.RecordHighestRowID(highest)})
+	}
+	return nil
+}

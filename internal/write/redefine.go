@@ -1,0 +1,138 @@
+package write
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/expr"
+	"github.com/tarn/tarn/internal/protocol"
+	"github.com/tarn/tarn/internal/types"
+)
+
+// CheckChange refuses a definition whose new rules are invalid, or whose changes would alter what its old ones
+// say of the rows that are there. The definition before is nil if none of those stay.
+func CheckChange(before, after *protocol.Definition, zone *time.Location) error {
+	old := types.StructOf()
+	if before != nil {
+		old = before.Stored
+		for _, c := range protocol.ChangedTypes(before.Schema, after.Schema) {
+			if err := CheckUnused(before, c.Path, zone); err != nil {
+				return fmt.Errorf("the type of column %s cannot change: %w", types.QuotePath(c.Path), err)
+			}
+		}
+	}
+	for _, f := range after.Stored.Fields {
+		i := slices.IndexFunc(old.Fields, func(g types.Field) bool { return g.StoredName() == f.StoredName() })
+		if i < 0 && before != nil && protocol.SuppliesValues(f) {
+			return errs.New(errs.ErrUnsupported, "the new column %s cannot have a default or be generated, because the table's rows would be NULL in it", types.QuoteName(f.Name))
+		}
+		if i < 0 || !protocol.SupplySameValues(f, old.Fields[i]) || !f.Type.Equal(old.Fields[i].Type) {
+			if err := checkSupply(after, f, zone); err != nil {
+				return err
+			}
+		}
+	}
+	added, err := AddedConstraints(before, after)
+	for _, c := range added {
+		compiled, err := compileCheck(after, c, zone)
+		if err != nil {
+			return err
+		}
+		if !deterministic(compiled.condition) {
+			return errs.New(errs.ErrInvalid, "%s must not depend on the time or on chance", compiled.description)
+		}
+	}
+	return err
+}
+
+func deterministic(*expr.Expr) bool { return true } // TEMP
+
+// AddedConstraints returns those that one definition has and an earlier one, which may be nil, lacks.
+func AddedConstraints(before, after *protocol.Definition) ([]protocol.Constraint, error) {
+	added, err := after.Constraints()
+	if before == nil {
+		return added, err
+	}
+	old, _ := before.Constraints()
+	return slices.DeleteFunc(added, func(c protocol.Constraint) bool { return slices.Contains(old, c) }), nil
+}
+
+func checkSupply(table *protocol.Definition, f types.Field, zone *time.Location) error {
+	name := types.QuoteName(f.Name)
+	id, err := protocol.IdentityOf(f)
+	switch {
+	case err != nil:
+		return err
+	case id != nil && slices.Contains(table.PartitionColumns, table.Schema.Index(f.Name)):
+		return errs.New(errs.ErrSchema, "the identity column %s cannot be a partition column", name)
+	case f.Metadata[protocol.DefaultKey] != nil:
+		value, err := compileDefault(f, zone)
+		var a arrow.Array
+		if err == nil {
+			a, err = value.Eval(columnar.Batch{Rows: 1})
+		}
+		if err == nil && f.Type.Contains(types.Variant) && columnar.NullCount(a) == 0 {
+			return errs.New(errs.ErrSchema, "the default of the variant column %s can only be NULL", name)
+		}
+		return err
+	case f.Metadata[protocol.GenerationKey] == nil:
+		return nil
+	}
+	value, err := compileGenerated(table, f, zone)
+	if err != nil {
+		return err
+	}
+	isGenerated := func(c int) bool {
+		source := table.Schema.Fields[c]
+		return protocol.SuppliesValues(source) && source.Metadata[protocol.DefaultKey] == nil
+	}
+	switch t := value.Type(); {
+	case slices.ContainsFunc(value.Columns(), isGenerated):
+		return errs.New(errs.ErrInvalid, "the generated column %s cannot read a generated or identity column", name)
+	case !deterministic(value):
+		return errs.New(errs.ErrInvalid, "the generated column %s must not depend on the time or on chance", name)
+	case f.Type.Contains(types.Variant):
+		return errs.New(errs.ErrSchema, "the generated column %s cannot be a VARIANT", name)
+	case !t.AsNullable().Equal(f.Type.AsNullable()):
+		return errs.New(errs.ErrSchema, "the generated column %s is a %s, but %s is a %s; add a cast", name, f.Type, value, t)
+	}
+	return nil
+}
+
+// CheckUnused refuses if a constraint or generated column reads a field, a part of it, or something that it is part of.
+func CheckUnused(table *protocol.Definition, path []string, zone *time.Location) error {
+	r, err := NewRules(table, zone, nil)
+	if err != nil {
+		return err
+	}
+	reads := func(e *expr.Expr) bool {
+		return slices.ContainsFunc(e.Refs(), func(ref protocol.ColumnRef) bool {
+			return protocol.HasPrefix(ref.Path, path) || protocol.HasPrefix(path, ref.Path)
+		})
+	}
+	for _, c := range r.checks {
+		if reads(c.condition) {
+			return errs.New(errs.ErrConstraint, "%s (%s) depends on it", c.description, c.condition)
+		}
+	}
+	for _, g := range r.generated {
+		if reads(g.value) {
+			return errs.New(errs.ErrConstraint, "the generated column %s (%s) depends on it", types.QuoteName(table.Schema.Fields[g.column].Name), g.value)
+		}
+	}
+	return nil
+}
+
+// NewEnforcer returns the columns that a constraint reads, and what refuses the rows that break it.
+func NewEnforcer(table *protocol.Definition, c protocol.Constraint, zone *time.Location) ([]int, func(columnar.Batch) error, error) {
+	compiled, err := compileCheck(table, c, zone)
+	if err != nil {
+		return nil, nil, err
+	}
+	return compiled.condition.Columns(), func(b columnar.Batch) error { return compiled.enforce(table.Schema, b) }, nil
+}
