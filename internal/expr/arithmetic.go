@@ -1,14 +1,15 @@
 package expr
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/errs"
-	"github.com/tarn/tarn/internal/literal"
 	"github.com/tarn/tarn/internal/types"
 )
 
@@ -24,7 +25,17 @@ type operator struct {
 	divides bool
 	ints    func(a, b int64) (result int64, ok bool)
 	floats  func(a, b float64) float64
+	// tries is the operator that this one copies, giving NULL where that fails.
+	tries *operator
 }
+
+func (f *operator) tried() *operator {
+	lenient := *f
+	lenient.tries = f
+	return &lenient
+}
+
+func (f *operator) plain() *operator { return cmp.Or(f.tries, f) }
 
 var (
 	add = &operator{
@@ -44,13 +55,27 @@ var (
 	}
 	divide    = &operator{symbol: "/", divides: true, floats: func(a, b float64) float64 { return a / b }}
 	remainder = &operator{symbol: "%", divides: true, floats: math.Mod, ints: func(a, b int64) (int64, bool) { return a % b, true }}
-	quotient  = &operator{symbol: "DIV", divides: true, ints: func(a, b int64) (int64, bool) { return a / b, a != math.MinInt64 || b != -1 }}
+	modulus   = &operator{
+		symbol: "pmod", divides: true,
+		ints: func(a, b int64) (int64, bool) { return (a%b + b*int64(one(a%b < 0))) % b, true },
+		floats: func(a, b float64) float64 {
+			if a = math.Mod(a, b); a < 0 {
+				return math.Mod(a+b, b)
+			}
+			return a
+		},
+	}
+	quotient = &operator{symbol: "DIV", divides: true, ints: func(a, b int64) (int64, bool) { return a / b, a != math.MinInt64 || b != -1 }}
 )
 
 func (f *operator) bind(b *binder, args []*node) (*node, error) {
 	left, right := args[0].typ.Kind, args[1].typ.Kind
 	isDays := func(k types.Kind) bool { return k == types.Void || k.IsInteger() && k != types.Long }
 	switch {
+	case f.tries != nil && (!left.IsNumeric() && left != types.Void || !right.IsNumeric() && right != types.Void):
+		return nil, errs.New(errs.ErrUnsupported, "the try_ form of %s is supported only for numbers", f.symbol)
+	case f == subtract && (left.IsTemporal() && right.IsTemporal() || left.IsTemporal() && right == types.String || left == types.String && right.IsTemporal()):
+		return b.difference(args)
 	case f == add && left.IsTemporal() && right == types.Void: // Spark takes the NULL for an interval
 		return nullConstant(types.Of(max(left, types.Timestamp))), nil
 	case left == types.Date && isDays(right) && (f == add || f == subtract):
@@ -63,7 +88,7 @@ func (f *operator) bind(b *binder, args []*node) (*node, error) {
 		return nil, err
 	}
 	t := widerType(args[0].typ, args[1].typ)
-	if t != nil && (f == divide && t.Kind != types.Decimal && t.Kind.IsNumeric() || t.Kind == types.Void && f != quotient) {
+	if t != nil && (f.plain() == divide && t.Kind != types.Decimal && t.Kind.IsNumeric() || t.Kind == types.Void && f != quotient) {
 		t = types.Of(types.Double)
 	}
 	if t != nil && f == quotient && (t.Kind.IsInteger() || t.Kind == types.Void) {
@@ -91,26 +116,46 @@ func (f *operator) bind(b *binder, args []*node) (*node, error) {
 }
 
 // pairwise applies f to the live rows of two operands.
-func pairwise[In, Out any](o operands, left, right []In, f func(a, b In) (Out, error)) (_ []Out, err error) {
+func pairwise[In, Out any](o *operands, lenient bool, left, right []In, f func(a, b In) (Out, error)) (_ []Out, err error) {
 	out, ls, rs := make([]Out, o.rows), stride(len(left)), stride(len(right))
+	if lenient {
+		o.valid = o.valid.Filled(o.rows)
+	}
 	for i := range out {
-		if o.live.At(i) {
-			if out[i], err = f(left[i&ls], right[i&rs]); err != nil {
-				return nil, err
-			}
+		if !o.live.At(i) {
+			continue
+		}
+		if out[i], err = f(left[i&ls], right[i&rs]); err != nil && lenient {
+			o.valid[i] = false
+		} else if err != nil {
+			return nil, err
 		}
 	}
 	return out, nil
 }
 
+// node is strict, except that a divisor is evaluated first, as in Spark.
+func (f *operator) node(t *types.Type, args []*node, compute kernel) *node {
+	if !f.divides {
+		return strict(t, args, compute)
+	}
+	return strict(t, []*node{args[1], args[0]}, func(o operands) (arrow.Array, error) {
+		slices.Reverse(o.args)
+		return compute(o)
+	})
+}
+
 func (f *operator) onInts(t *types.Type, args []*node) *node {
 	lowest, highest := types.IntRange(t.Kind)
-	return strict(t, args, func(o operands) (arrow.Array, error) {
-		out, err := pairwise(o, columnar.Ints(o.args[0]), columnar.Ints(o.args[1]), func(a, b int64) (int64, error) {
+	return f.node(t, args, func(o operands) (arrow.Array, error) {
+		out, err := pairwise(&o, f.tries != nil, columnar.Ints(o.args[0]), columnar.Ints(o.args[1]), func(a, b int64) (int64, error) {
 			if f.divides && b == 0 {
 				return 0, errDivideByZero
 			}
 			result, ok := f.ints(a, b)
+			if f == modulus && t.Kind == types.Integer && result < 0 {
+				result = int64(int32(a%b+b)) % b // Spark's sum wraps around
+			}
 			if !ok || result < lowest || result > highest {
 				return 0, fmt.Errorf("%d %s %d: %w", a, f.symbol, b, errOverflow(t))
 			}
@@ -125,10 +170,13 @@ func (f *operator) onInts(t *types.Type, args []*node) *node {
 
 // onFloats works in doubles. Rounding that result to a float equals working in floats.
 func (f *operator) onFloats(t *types.Type, args []*node) *node {
-	return strict(t, args, func(o operands) (arrow.Array, error) {
-		out, err := pairwise(o, columnar.Floats(o.args[0]), columnar.Floats(o.args[1]), func(a, b float64) (float64, error) {
+	return f.node(t, args, func(o operands) (arrow.Array, error) {
+		out, err := pairwise(&o, f.tries != nil, columnar.Floats(o.args[0]), columnar.Floats(o.args[1]), func(a, b float64) (float64, error) {
 			if f.divides && b == 0 {
 				return 0, errDivideByZero
+			}
+			if f == modulus && t.Kind == types.Float && math.Mod(a, b) < 0 { // two steps, each rounded
+				return math.Mod(float64(float32(math.Mod(a, b)+b)), b), nil
 			}
 			return f.floats(a, b), nil
 		})
@@ -137,27 +185,4 @@ func (f *operator) onFloats(t *types.Type, args []*node) *node {
 		}
 		return columnar.FromFloats(t, out, o.valid), nil
 	})
-}
-
-// bindSign makes negation, abs or unary plus: it flips the sign of the values that flips chooses.
-func bindSign(flips func(negative bool) bool) bindFunc {
-	return func(b *binder, args []*node) (_ *node, err error) {
-		if !args[0].typ.Kind.IsNumeric() {
-			if args, err = b.expectAll(args, types.Double); err != nil {
-				return nil, err
-			}
-		}
-		t := args[0].typ
-		lowest, _ := types.IntRange(t.Kind)
-		return perRow(t, args, func(args []types.Value) (types.Value, error) {
-			v := args[0]
-			if !flips(v.Int < 0 || math.Signbit(v.Float) || v.Decimal.Sign() < 0) {
-				return v, nil
-			}
-			if v.Int == lowest {
-				return v, fmt.Errorf("negating %s: %w", literal.Show(v, t), errOverflow(t))
-			}
-			return types.Value{Valid: true, Int: -v.Int, Float: -v.Float, Decimal: v.Decimal.Negate()}, nil
-		}), nil
-	}
 }

@@ -1,11 +1,12 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"unicode"
+	"strings"
+	"time"
 
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/structs"
@@ -18,32 +19,77 @@ type binder struct {
 	schema *types.Type
 	env    Env
 	bound  map[*syntax]*node // the subject of a CASE appears in every branch
+
+	depth       int
+	variables   []variable // of the lambdas being bound, outermost first
+	randomDraws int
+	readsClock  bool
+	compiled    int // the size of the constant patterns so far
 }
+
+func (b *binder) zone() *time.Location { return cmp.Or(b.env.Zone, time.UTC) }
 
 func (b *binder) bind(s *syntax) (n *node, err error) {
 	if n = b.bound[s]; n != nil {
 		return n, nil
 	}
+	b.depth++
+	defer func() { b.depth-- }()
+	if b.depth > maxDepth {
+		return nil, b.errorAt(s, errTooDeep)
+	}
 	args := make([]*node, len(s.args))
 	for i, arg := range s.args {
-		if args[i], err = b.bind(arg); err != nil {
+		if arg.form == lambdaForm && i == 1 && lambdaFunctions[s.name].bind != nil {
+			args[i], err = b.lambda(arg, args[0], s.name)
+		} else {
+			args[i], err = b.bind(arg)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
-	if n, err = b.resolve(s, args); err != nil {
-		class := errs.ErrInvalid
-		if errors.Is(err, errs.ErrSchema) || errors.Is(err, errs.ErrUnsupported) {
-			class = err
-		}
-		return nil, b.source.errorAt(class, s.at, "%w", err)
+	if n, err = b.resolve(s, args); err == nil {
+		err = b.check(n)
+	}
+	if err != nil {
+		return nil, b.errorAt(s, err)
+	}
+	if n.isLiteral && s.form != constantForm && s.form != argumentForm { // such as CAST(1 AS INT)
+		computed := *n
+		computed.isLiteral, n = false, &computed
 	}
 	b.bound[s] = n
 	return n, nil
 }
 
+func (b *binder) errorAt(s *syntax, err error) error {
+	class := errs.ErrInvalid
+	if errors.Is(err, errs.ErrSchema) || errors.Is(err, errs.ErrUnsupported) {
+		class = err
+	}
+	return b.source.errorAt(class, s.at, "%w", err)
+}
+
+func (b *binder) check(n *node) error {
+	switch err := checkSize(n); {
+	case err != nil:
+		return err
+	case b.depth == 1 && n.isInterval():
+		return errIntervalUse
+	case n.tally().randomDraws > b.randomDraws:
+		return errs.New(errs.ErrUnsupported, "a random value cannot be used here, since it would be drawn twice")
+	}
+	return nil
+}
+
 func (b *binder) resolve(s *syntax, args []*node) (*node, error) {
+	if slices.ContainsFunc(args, (*node).isInterval) {
+		return b.onIntervals(s, args)
+	}
 	switch s.form {
 	case constantForm:
+		s.value.isLiteral = true
 		return s.value, nil
 	case argumentForm:
 		t, value, err := structs.EncodeValue(b.env.Args[s.index])
@@ -51,30 +97,51 @@ func (b *binder) resolve(s *syntax, args []*node) (*node, error) {
 			return nil, fmt.Errorf("argument %d: %w", s.index+1, err)
 		}
 		n := arrayConstant(t, value)
-		n.isArgument = true
+		n.isArgument, n.isLiteral = true, true
 		return n, nil
 	case columnForm:
-		column, err := b.schema.Find(s.name)
-		if err != nil {
-			return nil, err
-		}
-		return columnNode(b.schema, column), nil
+		return b.column(s.name)
 	case fieldForm:
 		return b.field(args[0], s.name)
 	case castForm:
 		return b.cast(args[0], s.typ, s.name == "try_cast")
+	case lambdaForm:
+		return nil, errs.New(errs.ErrUnsupported, "a lambda is not supported here")
 	}
-	f, known := functions[s.name]
-	if !known {
-		names := slices.DeleteFunc(slices.Sorted(maps.Keys(functions)), func(name string) bool { return !unicode.IsLetter(rune(name[0])) })
-		hint := ""
-		if near := errs.Nearest(s.name, names); near != "" {
-			hint = errs.Suggest(s.name, []string{near})
+	return b.call(s.name, args...)
+}
+
+func (b *binder) column(name string) (*node, error) {
+	for _, v := range slices.Backward(b.variables) {
+		if strings.EqualFold(v.name, name) {
+			return v.node, nil
 		}
-		return nil, errs.New(errs.ErrUnsupported, "the function %s is not supported%s", s.name, hint)
+	}
+	column, err := b.schema.Find(name)
+	if lower := strings.ToLower(name); err != nil && (lower == "current_date" || lower == "current_timestamp") {
+		return b.call(lower)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return columnNode(b.schema, column), nil
+}
+
+func (b *binder) call(name string, args ...*node) (*node, error) {
+	f, known := functions[name]
+	if !known {
+		return nil, errUnknownFunction(name)
 	}
 	if len(args) < f.least || len(args) > f.most {
-		return nil, fmt.Errorf("%s cannot take %d arguments", s.name, len(args))
+		return nil, fmt.Errorf("%s cannot take %d arguments", name, len(args))
 	}
 	return f.bind(b, args)
+}
+
+func errUnknownFunction(name string) error {
+	hint := ""
+	if near := errs.Nearest(name, FunctionNames()); near != "" {
+		hint = errs.Suggest(name, []string{near})
+	}
+	return errs.New(errs.ErrUnsupported, "the function %s is not supported%s", name, hint)
 }

@@ -3,7 +3,6 @@ package expr
 import (
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -26,10 +25,11 @@ func (b *binder) cast(arg *node, to *types.Type, nullOnFailure bool) (*node, err
 		return nil, fmt.Errorf("a %s cannot be cast to %s", arg.typ, to)
 	}
 	n := strict(to, []*node{arg}, func(o operands) (arrow.Array, error) {
-		if o.args[0].Len() < o.rows { // one value, which matters if any row does
-			o.live = columnar.Validity{o.live == nil || slices.Contains(o.live, true)}
+		result, err := convert(o.args[0], o.live)
+		if err != nil {
+			return nil, err
 		}
-		return convert(o.args[0], o.live)
+		return result, o.spendOn(to, result)
 	})
 	if !nullOnFailure && keepsOrder(arg.typ.Kind, to.Kind, b.env.Zone) {
 		n.marked(opMonotone, func(n *node) { n.apply = valueCast(arg.typ, to, b.env.Zone) })
@@ -50,7 +50,15 @@ func arrayCast(from, to *types.Type, zone *time.Location, nullOnFailure bool) Ar
 	if convert := widening(from, to); convert != nil {
 		return convert
 	}
-	if from.Kind.IsNested() || to.Kind.IsNested() {
+	switch {
+	case from.Kind == types.Variant || to.Kind == types.Variant:
+		return variantCast(from, to, zone, nullOnFailure)
+	case from.Kind.IsContainer() && to.Kind == types.String && !from.Contains(types.Variant):
+		return eachCell(from, to, func(c cell, out *columnar.Builder) error {
+			out.Append(types.TextValue(columnar.AsString(appendText(nil, c, zone))))
+			return nil
+		})
+	case from.Kind.IsContainer() || to.Kind.IsContainer():
 		return nestedCast(from, to, zone, nullOnFailure)
 	}
 	convert := valueCast(from, to, zone)
@@ -107,6 +115,20 @@ func eachValue(from, to *types.Type, convert valueFunc) ArrayFunc {
 				return nil, err
 			}
 			out.Append(v)
+		}
+		return out.Finish()
+	}
+}
+
+func eachCell(from, to *types.Type, convert func(cell, *columnar.Builder) error) ArrayFunc {
+	return func(a arrow.Array, live columnar.Validity) (arrow.Array, error) {
+		view, out := columnar.ViewOf(from, a), columnar.NewBuilder(to)
+		for i := range a.Len() {
+			if !live.At(i) || !view.Valid.At(i) {
+				out.AppendNull()
+			} else if err := convert(cell{view, i}, out); err != nil {
+				return nil, err
+			}
 		}
 		return out.Finish()
 	}

@@ -77,6 +77,34 @@ func sparkText(v types.Value, t *types.Type, zone *time.Location) string {
 	}
 }
 
+// appendText writes a value of any type as a cast to STRING does.
+func appendText(dst []byte, c cell, zone *time.Location) []byte {
+	switch k := c.Type.Kind; {
+	case c.isNull():
+		return append(dst, "null"...)
+	case k.IsText():
+		return append(dst, c.value().Text...)
+	case !k.IsContainer():
+		return append(dst, sparkText(c.value(), c.Type, zone)...)
+	}
+	brackets := "{}"
+	if c.Type.Kind == types.Array {
+		brackets = "[]"
+	}
+	dst = append(dst, brackets[0])
+	for i := range c.length() {
+		for child := range c.Children {
+			if child > 0 && c.Type.Kind == types.Map {
+				dst = append(dst, " -> "...)
+			} else if i+child > 0 {
+				dst = append(dst, ", "...)
+			}
+			dst = appendText(dst, c.part(child, i), zone)
+		}
+	}
+	return append(dst, brackets[1])
+}
+
 func fromText(s string, to *types.Type, zone *time.Location) (types.Value, bool) {
 	switch k := to.Kind; {
 	case k == types.Boolean:

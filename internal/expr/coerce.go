@@ -29,7 +29,11 @@ func widerType(a, b *types.Type) *types.Type {
 	switch {
 	case a.Kind == types.Void:
 		return b
-	case a.Kind.IsNested() || b.Kind.IsNested():
+	case b.Kind == types.Variant:
+		if a.Kind == b.Kind {
+			return b
+		}
+	case b.Kind.IsContainer():
 		return widerNested(a, b)
 	case b.Kind == types.Decimal && a.Kind.IsNumeric():
 		a = asDecimal(a)
@@ -87,6 +91,33 @@ func (b *binder) unify(args []*node) (out []*node, t *types.Type, err error) {
 	return out, t, nil
 }
 
+// unifyWithoutText is unify for the functions in which text meets only text.
+func (b *binder) unifyWithoutText(args []*node) ([]*node, *types.Type, error) {
+	out, t, err := b.unify(args)
+	for i := 0; err == nil && i < len(args); i++ {
+		if convertsText(args[i].typ, t) {
+			err = fmt.Errorf("%s and %s do not mix here; cast one of them", args[i].typ, t)
+		}
+	}
+	return out, t, err
+}
+
+// convertsText reports whether widening a type would turn text into something else.
+func convertsText(from, to *types.Type) bool {
+	for i, f := range from.Fields {
+		if convertsText(f.Type, to.Fields[i].Type) {
+			return true
+		}
+	}
+	return from.Kind == types.String && to.Kind != types.String
+}
+
+// sameLayout reports whether two types differ at most in names and nullability.
+func sameLayout(a, b *types.Type) bool {
+	return a.Kind == b.Kind && a.Precision == b.Precision && a.Scale == b.Scale &&
+		slices.EqualFunc(a.Fields, b.Fields, func(f, g types.Field) bool { return sameLayout(f.Type, g.Type) })
+}
+
 // exactNumerals keeps text from meeting a decimal as a double, which could make
 // two long ids equal. A bound argument, which is how Go's big numbers arrive,
 // becomes a decimal. A quoted literal means a double in Spark, so a long one is refused.
@@ -116,7 +147,7 @@ func exactNumerals(args []*node) ([]*node, error) {
 func narrowLiterals(args []*node) []*node {
 	args = slices.Clone(args)
 	for i, arg := range args {
-		if arg.op == opConstant && arg.value.Valid && arg.typ.Kind.IsInteger() && arg.typ.Kind != types.Byte && args[1-i].typ.Kind == types.Decimal {
+		if arg.isLiteral && arg.value.Valid && arg.typ.Kind.IsInteger() && arg.typ.Kind != types.Byte && args[1-i].typ.Kind == types.Decimal {
 			digits := len(strings.TrimPrefix(strconv.FormatInt(arg.value.Int, 10), "-"))
 			args[i] = valueConstant(types.DecimalOf(digits, 0), types.DecimalValue(decimal128.FromI64(arg.value.Int)))
 		}
@@ -127,12 +158,33 @@ func narrowLiterals(args []*node) []*node {
 // expect converts a function's argument where Spark does so implicitly.
 func (b *binder) expect(arg *node, kind types.Kind) (*node, error) {
 	from := arg.typ.Kind
-	implicit := from == kind || from == types.Void || !from.IsNested() && (from == types.String || kind == types.String) ||
+	implicit := from == kind || from == types.Void || !from.IsContainer() && (from == types.String || kind == types.String) ||
 		from.IsNumeric() && kind.IsNumeric() || from.IsTemporal() && kind.IsTemporal()
 	if !implicit {
 		return nil, fmt.Errorf("expected a %s, but this is a %s", types.Of(kind), arg.typ)
 	}
 	return b.cast(arg, types.Of(kind), false)
+}
+
+// expectOneOf leaves an argument of one of the kinds alone, and converts another to the first that it can become.
+func (b *binder) expectOneOf(arg *node, kinds ...types.Kind) (n *node, err error) {
+	if slices.Contains(kinds, arg.typ.Kind) {
+		return arg, nil
+	}
+	for _, kind := range kinds {
+		if n, err = b.expect(arg, kind); err == nil {
+			break
+		}
+	}
+	return n, err
+}
+
+// expectNumber takes text and NULL as doubles.
+func (b *binder) expectNumber(arg *node) (*node, error) {
+	if arg.typ.Kind.IsNumeric() {
+		return arg, nil
+	}
+	return b.expect(arg, types.Double)
 }
 
 // expectAll is expect for each argument. The last kind serves for any further ones.

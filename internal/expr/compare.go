@@ -71,11 +71,45 @@ func (b *binder) comparable(args []*node) ([]*node, *types.Type, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	args, t, err := b.unify(args)
-	if err == nil && t.Contains(types.Map) {
-		err = fmt.Errorf("values of type %s cannot be compared", t)
+	if first := args[0].typ; first.Kind.IsContainer() && !slices.ContainsFunc(args, func(arg *node) bool { return !sameLayout(arg.typ, first) }) {
+		return args, first, checkOrdered(first) // the names of fields do not matter
 	}
-	return args, t, err
+	args, t, err := b.unify(args)
+	if err != nil {
+		return nil, nil, err
+	}
+	return args, t, checkOrdered(t)
+}
+
+func checkOrdered(t *types.Type) error {
+	if t.Contains(types.Map) || t.Contains(types.Variant) {
+		return fmt.Errorf("values of type %s cannot be compared", t)
+	}
+	return nil
+}
+
+// bindExtreme makes greatest or least, which pass over NULL.
+func bindExtreme(sign int) bindFunc {
+	return func(b *binder, args []*node) (*node, error) {
+		args, t, err := b.unifyWithoutText(args)
+		if err != nil {
+			return nil, err
+		}
+		return perCell(0, t, args, func(args []cell, out output) error { return putExtreme(args, sign, out) }), checkOrdered(t)
+	}
+}
+
+func putExtreme(values []cell, sign int, out output) error {
+	if len(values) == 0 {
+		return out.null()
+	}
+	best := values[0]
+	for _, c := range values[1:] {
+		if !c.isNull() && (best.isNull() || c.compare(best)*sign > 0) {
+			best = c
+		}
+	}
+	return out.copy(best)
 }
 
 func bindComparison(accepts orders) bindFunc {
@@ -123,80 +157,4 @@ func bindBetween(b *binder, args []*node) (*node, error) {
 		return nil, err
 	}
 	return logical(opAnd, above, below), nil
-}
-
-// valueSet is the constants of an IN list.
-type valueSet struct {
-	typ     *types.Type
-	values  *columnar.View
-	order   []int32 // the values that are not null, ascending
-	hasNull bool
-}
-
-func newValueSet(t *types.Type, values arrow.Array) valueSet {
-	view := columnar.ViewOf(t, values)
-	set := valueSet{typ: t, values: view, order: make([]int32, 0, values.Len())}
-	for i := range values.Len() {
-		if view.Valid.At(i) {
-			set.order = append(set.order, int32(i))
-		}
-	}
-	set.hasNull = len(set.order) < values.Len()
-	slices.SortFunc(set.order, func(i, j int32) int { return view.Compare(int(i), view, int(j)) })
-	return set
-}
-
-// atLeast returns the least member that is not below v, or NULL. All members are above NULL.
-func (s *valueSet) atLeast(v types.Value) types.Value {
-	at := 0
-	if v.Valid {
-		at, _ = slices.BinarySearchFunc(s.order, v, func(i int32, v types.Value) int { return types.Compare(s.typ.Kind, s.values.Value(int(i)), v) })
-	}
-	if at == len(s.order) {
-		return types.Value{}
-	}
-	return s.values.Value(int(s.order[at]))
-}
-
-func memberOf(subject *node, set valueSet) *node {
-	return perRow(boolean, []*node{subject}, func(args []types.Value) (types.Value, error) {
-		next := set.atLeast(args[0])
-		found := next.Valid && types.Compare(set.typ.Kind, next, args[0]) == 0
-		if !found && set.hasNull {
-			return types.Value{}, nil
-		}
-		return types.BoolValue(found), nil
-	}).marked(opIn, func(n *node) { n.set = set })
-}
-
-func bindIn(b *binder, args []*node) (*node, error) {
-	args, t, err := b.comparable(args)
-	if err != nil {
-		return nil, err
-	}
-	constants := columnar.NewBuilder(t)
-	var tests []*node
-	for _, item := range args[1:] {
-		if item.op == opConstant && !t.Kind.IsNested() {
-			constants.Append(item.value)
-			continue
-		}
-		test, err := bindComparison(equal)(b, []*node{args[0], item})
-		if err != nil {
-			return nil, err
-		}
-		tests = append(tests, test)
-	}
-	if constants.Len() > 0 {
-		values, err := constants.Finish()
-		if err != nil {
-			return nil, err
-		}
-		tests = slices.Insert(tests, 0, memberOf(args[0], newValueSet(t, values)))
-	}
-	result := tests[0]
-	for _, test := range tests[1:] {
-		result = logical(opOr, result, test)
-	}
-	return result, nil
 }

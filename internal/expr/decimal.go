@@ -17,13 +17,13 @@ const leastAdjustedScale = 6
 // idealDigits returns the precision and scale that Spark wants for a result, before it limits them.
 func (f *operator) idealDigits(a, b *types.Type) (precision, scale int) {
 	wholeA, wholeB := a.Precision-a.Scale, b.Precision-b.Scale
-	switch scale = max(a.Scale, b.Scale); f {
+	switch scale = max(a.Scale, b.Scale); f.plain() {
 	case multiply:
 		return a.Precision + b.Precision + 1, a.Scale + b.Scale
 	case divide:
 		scale = max(leastAdjustedScale, a.Scale+b.Precision+1)
 		return wholeA + b.Scale + scale, scale
-	case remainder:
+	case remainder, modulus:
 		return min(wholeA, wholeB) + scale, scale
 	default:
 		return max(wholeA, wholeB) + scale + 1, scale
@@ -38,16 +38,7 @@ func (f *operator) onDecimals(args []*node) *node {
 		t = types.DecimalOf(types.MaxPrecision, max(types.MaxPrecision-(precision-scale), min(scale, leastAdjustedScale)))
 	}
 	if f == quotient {
-		return perRow(types.Of(types.Long), args, func(args []types.Value) (types.Value, error) {
-			digits, _, err := f.exactly(args[0].Decimal, args[1].Decimal, a, b, t)
-			if err != nil {
-				return types.Value{}, err
-			}
-			if !digits.IsInt64() {
-				return types.Value{}, errOverflow(types.Of(types.Long))
-			}
-			return types.IntValue(digits.Int64()), nil
-		})
+		return f.wholeQuotient(args)
 	}
 	apply := func(x, y decimal128.Num) (decimal128.Num, error) {
 		digits, scale, err := f.exactly(x, y, a, b, t)
@@ -61,21 +52,41 @@ func (f *operator) onDecimals(args []*node) *node {
 		return result, nil
 	}
 	// When the ideal type exists, no result can overflow it or need rounding.
-	if precision <= types.MaxPrecision && f == multiply {
+	if precision <= types.MaxPrecision && f.plain() == multiply {
 		apply = func(x, y decimal128.Num) (decimal128.Num, error) { return x.Mul(y), nil }
 	} else if precision <= types.MaxPrecision && !f.divides {
 		up, upOther := decimal128.GetScaleMultiplier(scale-a.Scale), decimal128.GetScaleMultiplier(scale-b.Scale)
-		if f == subtract {
+		if f.plain() == subtract {
 			upOther = upOther.Negate()
 		}
 		apply = func(x, y decimal128.Num) (decimal128.Num, error) { return x.Mul(up).Add(y.Mul(upOther)), nil }
 	}
-	return strict(t, args, func(o operands) (arrow.Array, error) {
-		out, err := pairwise(o, columnar.Decimals(o.args[0]), columnar.Decimals(o.args[1]), apply)
+	return f.node(t, args, func(o operands) (arrow.Array, error) {
+		out, err := pairwise(&o, f.tries != nil, columnar.Decimals(o.args[0]), columnar.Decimals(o.args[1]), apply)
 		if err != nil {
 			return nil, err
 		}
 		return columnar.FromValues(t, out, o.valid), nil
+	})
+}
+
+func (f *operator) wholeQuotient(args []*node) *node {
+	t := types.Of(types.Long)
+	return f.node(t, args, func(o operands) (arrow.Array, error) {
+		out, err := pairwise(&o, false, columnar.Decimals(o.args[0]), columnar.Decimals(o.args[1]), func(x, y decimal128.Num) (int64, error) {
+			digits, _, err := f.exactly(x, y, args[0].typ, args[1].typ, t)
+			if err != nil {
+				return 0, err
+			}
+			if !digits.IsInt64() {
+				return 0, errOverflow(t)
+			}
+			return digits.Int64(), nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		return columnar.FromInts(t, out, o.valid), nil
 	})
 }
 
@@ -85,19 +96,24 @@ func (f *operator) exactly(left, right decimal128.Num, a, b, t *types.Type) (dig
 	if f.divides && y.Sign() == 0 {
 		return nil, 0, errDivideByZero
 	}
-	if f == multiply {
+	if f.plain() == multiply {
 		return x.Mul(x, y), a.Scale + b.Scale, nil
 	}
 	scale = max(a.Scale, b.Scale)
 	x.Mul(x, literal.PowerOfTen(scale-a.Scale))
 	y.Mul(y, literal.PowerOfTen(scale-b.Scale))
-	switch f {
+	switch f.plain() {
 	case add:
 		return x.Add(x, y), scale, nil
 	case subtract:
 		return x.Sub(x, y), scale, nil
 	case remainder:
 		return x.Rem(x, y), scale, nil
+	case modulus:
+		if x.Rem(x, y); x.Sign() < 0 {
+			x.Rem(x.Add(x, y), y)
+		}
+		return x, scale, nil
 	case quotient:
 		return x.Quo(x, y), 0, nil
 	default:

@@ -23,6 +23,8 @@ type Env struct {
 	Zone *time.Location
 	// Args are the values of the ? markers, in order.
 	Args []any
+	// Now is what current_timestamp and its kin return, for the life of the expression. Zero is the time of Compile.
+	Now time.Time
 }
 
 // Expr is a compiled expression. It is safe for concurrent use.
@@ -32,7 +34,8 @@ type Expr struct {
 	columns []int
 	refs    []protocol.ColumnRef
 	// slots gives each node that reads a column its place in refs.
-	slots map[*node]int
+	slots      map[*node]int
+	readsClock bool
 }
 
 // Compile parses and types an expression over a schema.
@@ -56,7 +59,9 @@ func Compile(text string, schema *types.Type, env Env) (*Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newExpr(text, root), nil
+	e := newExpr(text, root)
+	e.readsClock = b.readsClock
+	return e, nil
 }
 
 // Condition compiles an expression that must be a boolean.
@@ -77,6 +82,7 @@ func Condition(text string, schema *types.Type, env Env) (*Expr, error) {
 
 func newExpr(text string, root *node) *Expr {
 	e := &Expr{text: text, root: root, slots: map[*node]int{}}
+	root.tally() // now, so that later calls only read
 	seen := map[*node]bool{}
 	var visit func(n *node)
 	visit = func(n *node) {
@@ -106,6 +112,9 @@ func (e *Expr) String() string { return e.text }
 // Type is the type of the result.
 func (e *Expr) Type() *types.Type { return e.root.typ }
 
+// Deterministic reports whether equal rows always give equal results, which random values and the current time rule out.
+func (e *Expr) Deterministic() bool { return !e.readsClock && e.root.tally().randomDraws == 0 }
+
 // Columns returns the positions in the schema of the columns that e reads.
 func (e *Expr) Columns() []int { return e.columns }
 
@@ -114,7 +123,7 @@ func (e *Expr) Eval(b columnar.Batch) (arrow.Array, error) {
 	if b.Rows == 0 {
 		return columnar.Nulls(e.Type(), 0), nil
 	}
-	result, err := e.root.evalRows(scope{Batch: b})
+	result, err := e.root.evalRows(scope{Batch: b, allowance: allowanceFor(b, e.columns)})
 	if err != nil {
 		return nil, fmt.Errorf("evaluating %q: %w", e.text, err)
 	}
@@ -142,7 +151,7 @@ func (e *Expr) Within(columns []int) *Expr {
 			}
 			return logical(opAnd, left, right)
 		}
-		if slices.ContainsFunc(newExpr("", n).columns, func(c int) bool { return !slices.Contains(columns, c) }) {
+		if n.tally().randomDraws > 0 || slices.ContainsFunc(newExpr("", n).columns, func(c int) bool { return !slices.Contains(columns, c) }) {
 			return nil
 		}
 		return n

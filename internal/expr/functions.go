@@ -1,16 +1,14 @@
 package expr
 
 import (
+	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
-	"time"
-	"unicode/utf8"
+	"sync/atomic"
 
-	"golang.org/x/text/cases"
-	"golang.org/x/text/language"
-
-	"github.com/tarn/tarn/internal/literal"
+	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/types"
 )
 
@@ -24,127 +22,212 @@ type function struct {
 
 const many = math.MaxInt
 
-// functions holds every operator and function, under its name in lower case.
-var functions = map[string]function{
+// library holds functions under their names in lower case. A key lists all the names of one function, between commas.
+type library map[string]function
+
+func merged(libraries ...library) map[string]function {
+	all := map[string]function{}
+	for _, part := range libraries {
+		for names, f := range part {
+			for name := range strings.SplitSeq(names, ", ") {
+				all[name] = f
+			}
+		}
+	}
+	return all
+}
+
+// functions holds every operator and function.
+var functions = merged(
+	operators, castFunctions(), textFunctions, searchFunctions, encodingFunctions, regexFunctions, mathFunctions, roundingFunctions, bitFunctions,
+	dateFunctions, timestampFunctions, patternFunctions, hashFunctions, arrayFunctions, mapFunctions, lambdaFunctions, jsonFunctions, variantFunctions,
+)
+
+// FunctionNames returns the names that can be called, in order.
+func FunctionNames() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(functions)), func(name string) bool { return wordLength(name) < len(name) })
+}
+
+var operators = library{
 	"and": {2, 2, bindLogical(opAnd)},
 	"or":  {2, 2, bindLogical(opOr)},
 	"not": {1, 1, bindLogical(opNot)},
 
-	"=":       {2, 2, bindComparison(equal)},
-	"==":      {2, 2, bindComparison(equal)},
-	"<>":      {2, 2, bindComparison(less | greater)},
-	"!=":      {2, 2, bindComparison(less | greater)},
-	"<":       {2, 2, bindComparison(less)},
-	"<=":      {2, 2, bindComparison(less | equal)},
-	">":       {2, 2, bindComparison(greater)},
-	">=":      {2, 2, bindComparison(greater | equal)},
-	"<=>":     {2, 2, bindNullSafeEqual},
-	"between": {3, 3, bindBetween},
-	"in":      {2, many, bindIn},
-	"like":    {2, 3, bindLike},
-	"ilike":   {2, 3, bindILike},
+	"=, ==":           {2, 2, bindComparison(equal)},
+	"<>, !=":          {2, 2, bindComparison(less | greater)},
+	"<":               {2, 2, bindComparison(less)},
+	"<=, !>":          {2, 2, bindComparison(less | equal)},
+	">":               {2, 2, bindComparison(greater)},
+	">=, !<":          {2, 2, bindComparison(greater | equal)},
+	"<=>, equal_null": {2, 2, bindNullSafeEqual},
+	"between":         {3, 3, bindBetween},
+	"in":              {2, many, bindIn},
+	"greatest":        {2, many, bindExtreme(+1)},
+	"least":           {2, many, bindExtreme(-1)},
 
-	"+":        {2, 2, add.bind},
-	"-":        {2, 2, subtract.bind},
-	"*":        {2, 2, multiply.bind},
-	"/":        {2, 2, divide.bind},
-	"%":        {2, 2, remainder.bind},
-	"mod":      {2, 2, remainder.bind},
-	"div":      {2, 2, quotient.bind},
-	"negative": {1, 1, bindSign(func(bool) bool { return true })},
-	"positive": {1, 1, bindSign(func(bool) bool { return false })},
-	"abs":      {1, 1, bindSign(func(negative bool) bool { return negative })},
-	"isnan":    {1, 1, bindIsNaN},
+	"like":          {2, 3, bindLike},
+	"like any":      likeEach(bindLike, opOr, false),
+	"like all":      likeEach(bindLike, opAnd, false),
+	"not like any":  likeEach(bindLike, opOr, true),
+	"not like all":  likeEach(bindLike, opAnd, true),
+	"ilike":         {2, 3, bindILike},
+	"ilike any":     likeEach(bindILike, opOr, false),
+	"ilike all":     likeEach(bindILike, opAnd, false),
+	"not ilike any": likeEach(bindILike, opOr, true),
+	"not ilike all": likeEach(bindILike, opAnd, true),
 
-	"case":      {3, many, bindCase},
-	"if":        {3, 3, bindCase},
-	"coalesce":  {1, many, bindCoalesce},
-	"nvl":       {2, 2, bindCoalesce},
-	"ifnull":    {2, 2, bindCoalesce},
-	"nullif":    {2, 2, bindNullIf},
-	"isnull":    {1, 1, func(_ *binder, args []*node) (*node, error) { return isNull(args[0]), nil }},
-	"isnotnull": {1, 1, func(_ *binder, args []*node) (*node, error) { return not(isNull(args[0])), nil }},
+	"+":            {2, 2, add.bind},
+	"-":            {2, 2, subtract.bind},
+	"*":            {2, 2, multiply.bind},
+	"/":            {2, 2, divide.bind},
+	"%, mod":       {2, 2, remainder.bind},
+	"div":          {2, 2, quotient.bind},
+	"pmod":         {2, 2, modulus.bind},
+	"try_add":      {2, 2, add.tried().bind},
+	"try_subtract": {2, 2, subtract.tried().bind},
+	"try_multiply": {2, 2, multiply.tried().bind},
+	"try_divide":   {2, 2, divide.tried().bind},
+	"try_mod":      {2, 2, remainder.tried().bind},
 
-	"[]":   {2, 2, bindSubscript},
-	"size": {1, 1, bindSize},
+	"case":        {3, many, bindCase},
+	"if":          {3, 3, bindCase},
+	"coalesce":    {1, many, bindCoalesce},
+	"nvl, ifnull": {2, 2, bindCoalesce},
+	"nvl2":        {3, 3, bindNvl2},
+	"nullif":      {2, 2, bindNullIf},
+	"nullifzero":  withZero(bindNullIf),
+	"zeroifnull":  withZero(bindCoalesce),
+	"nanvl":       {2, 2, bindNanvl},
+	"isnan":       {1, 1, bindIsNaN},
+	"isnull":      {1, 1, func(_ *binder, args []*node) (*node, error) { return isNull(args[0]), nil }},
+	"isnotnull":   {1, 1, func(_ *binder, args []*node) (*node, error) { return not(isNull(args[0])), nil }},
 
-	"||":         {2, 2, bindConcat},
-	"concat":     {1, many, bindConcat},
-	"lower":      {1, 1, bindLower},
-	"upper":      {1, 1, changeCase(strings.ToUpper, cases.Upper)},
-	"trim":       {1, 1, onText(func(s string) string { return strings.Trim(s, " ") })},
-	"length":     {1, 1, bindLength},
-	"startswith": {2, 2, testText(strings.HasPrefix)},
-	"endswith":   {2, 2, testText(strings.HasSuffix)},
-	"contains":   {2, 2, testText(strings.Contains)},
-
-	"year":  {1, 1, datePart(time.Time.Year)},
-	"month": {1, 1, datePart(func(t time.Time) int { return int(t.Month()) })},
-	"day":   {1, 1, datePart(time.Time.Day)},
+	"[]":                {2, 2, bindSubscript},
+	"get":               {2, 2, bindElementAt(0, true)},
+	"element_at":        {2, 2, bindElementAt(1, false)},
+	"try_element_at":    {2, 2, bindElementAt(1, true)},
+	"size, cardinality": {1, 1, bindSize},
+	"named_struct":      {2, many, bindNamedStruct},
 }
 
-// simple makes a function that cannot fail, of arguments that are all of one kind.
-func simple(parameter, result types.Kind, f func(args []types.Value) types.Value) bindFunc {
-	return func(b *binder, args []*node) (*node, error) {
-		args, err := b.expectAll(args, parameter)
+func withZero(bind bindFunc) function {
+	return function{1, 1, func(b *binder, args []*node) (*node, error) {
+		zero := intConstant(0)
+		zero.isLiteral = true
+		return bind(b, append(args, zero))
+	}}
+}
+
+func castFunctions() library {
+	casts := library{"decimal": castTo(types.DecimalOf(10, 0), false)}
+	for name := range strings.FieldsSeq("boolean tinyint smallint int bigint float double string binary date timestamp") {
+		casts[name] = castTo(types.Of(kindsByName[name]), false)
+	}
+	return casts
+}
+
+func castTo(t *types.Type, nullOnFailure bool) function {
+	return function{1, 1, func(b *binder, args []*node) (*node, error) { return b.cast(args[0], t, nullOnFailure) }}
+}
+
+// Kinds, as they read in a signature.
+const (
+	aBool      = types.Boolean
+	anInt      = types.Integer
+	aLong      = types.Long
+	aDouble    = types.Double
+	aString    = types.String
+	aBinary    = types.Binary
+	aDate      = types.Date
+	aTimestamp = types.Timestamp
+)
+
+type takes []types.Kind
+
+// scalar makes a function of single values, which is NULL if any of them is.
+func scalar(parameters takes, result types.Kind, f rowFunc) function {
+	return function{len(parameters), len(parameters), func(b *binder, args []*node) (*node, error) {
+		args, err := b.expectAll(args, parameters...)
 		if err != nil {
 			return nil, err
 		}
-		return perRow(types.Of(result), args, func(args []types.Value) (types.Value, error) { return f(args), nil }), nil
-	}
+		return b.rowwise(types.Of(result), args, f), nil
+	}}
 }
 
-func onText(f func(string) string) bindFunc {
-	return simple(types.String, types.String, func(args []types.Value) types.Value { return types.TextValue(f(args[0].Text)) })
+// optional gives the last parameters defaults.
+func (f function) optional(defaults ...*node) function {
+	return function{f.most - len(defaults), f.most, func(b *binder, args []*node) (*node, error) {
+		return f.bind(b, slices.Concat(args, defaults[len(defaults)-(f.most-len(args)):]))
+	}}
 }
 
-func testText(f func(s, part string) bool) bindFunc {
-	return simple(types.String, types.Boolean, func(args []types.Value) types.Value { return types.BoolValue(f(args[0].Text, args[1].Text)) })
-}
-
-func datePart(f func(time.Time) int) bindFunc {
-	return simple(types.Date, types.Integer, func(args []types.Value) types.Value { return types.IntValue(int64(f(literal.DateOf(args[0].Int)))) })
-}
-
-var bindLower = changeCase(strings.ToLower, cases.Lower)
-
-// changeCase follows Unicode's full rules beyond ASCII, where ß becomes SS.
-func changeCase(ascii func(string) string, full func(language.Tag, ...cases.Option) cases.Caser) bindFunc {
-	return onText(func(s string) string {
-		if utf8.RuneCountInString(s) == len(s) {
-			return ascii(s)
+// orIfBinary uses another function when the first few arguments are all binary.
+func (f function) orIfBinary(count int, onBytes function) function {
+	return function{f.least, f.most, func(b *binder, args []*node) (*node, error) {
+		if slices.ContainsFunc(args[:min(count, len(args))], func(arg *node) bool { return arg.typ.Kind != types.Binary }) {
+			return f.bind(b, args)
 		}
-		return full(language.Und).String(s)
-	})
+		return onBytes.bind(b, args)
+	}}
 }
 
-func bindLength(b *binder, args []*node) (*node, error) {
-	kind, count := types.String, utf8.RuneCountInString
-	if args[0].typ.Kind == types.Binary {
-		kind, count = types.Binary, func(s string) int { return len(s) }
-	}
-	return simple(kind, types.Integer, func(args []types.Value) types.Value { return types.IntValue(int64(count(args[0].Text))) })(b, args)
-}
-
-func bindConcat(b *binder, args []*node) (*node, error) {
-	kind := types.Binary
-	if slices.ContainsFunc(args, func(arg *node) bool { return arg.typ.Kind != types.Binary }) {
-		kind = types.String
-	}
-	return simple(kind, kind, func(args []types.Value) types.Value {
-		var joined strings.Builder
-		for _, arg := range args {
-			joined.WriteString(arg.Text)
+// orWith uses another function when there are more arguments than this one takes.
+func (f function) orWith(longer function) function {
+	return function{f.least, longer.most, func(b *binder, args []*node) (*node, error) {
+		if len(args) > f.most {
+			return longer.bind(b, args)
 		}
-		return types.TextValue(joined.String())
-	})(b, args)
+		return f.bind(b, args)
+	}}
 }
 
-// bindIsNaN is false for NULL.
-func bindIsNaN(b *binder, args []*node) (*node, error) {
-	value, err := b.expect(args[0], types.Double)
-	if err != nil {
-		return nil, err
+func errNot(wanted string, arg *node) error {
+	return fmt.Errorf("expected %s, but this is a %s", wanted, arg.typ)
+}
+
+// invalid is the error of a row's value.
+func invalid(format string, args ...any) (types.Value, error) {
+	return types.Value{}, errs.New(errs.ErrInvalid, format, args...)
+}
+
+// compileCost is the allowance that each byte of a pattern takes to compile.
+const compileCost = 64
+
+// remembering keeps the last thing that it compiled, since rows mostly share their pattern.
+func remembering[T any](compile func(string) (T, error)) func(string, *allowance) (T, error) {
+	type entry struct {
+		text   string
+		result T
+		err    error
 	}
-	return bindNullSafeEqual(b, []*node{value, valueConstant(value.typ, types.FloatValue(math.NaN()))})
+	var last atomic.Pointer[entry]
+	return func(text string, a *allowance) (T, error) {
+		e := last.Load()
+		if e == nil || e.text != text {
+			e = &entry{text: strings.Clone(text)}
+			if err := a.spend(compileCost * len(text)); err != nil {
+				return e.result, err
+			}
+			e.result, e.err = compile(e.text)
+			last.Store(e)
+			if sized, ok := any(e.result).(interface{ Size() int }); ok && e.err == nil {
+				return e.result, a.spend(compileCost * sized.Size())
+			}
+		}
+		return e.result, e.err
+	}
+}
+
+// prepared is remembering for the pattern that a node gives. A constant one is
+// compiled at once, so that what cannot be honoured is refused before any row is read.
+func prepared[T any](b *binder, pattern *node, compile func(string) (T, error)) (func(string, *allowance) (T, error), error) {
+	get := remembering(compile)
+	if pattern.op != opConstant || !pattern.value.Valid {
+		return get, nil
+	}
+	a := &allowance{baseAllowance - b.compiled}
+	_, err := get(pattern.value.Text, a)
+	b.compiled = baseAllowance - a.left
+	return get, err
 }

@@ -43,7 +43,7 @@ func (s source) errorAt(class error, at int, format string, args ...any) error {
 }
 
 // symbols has longer ones before their prefixes.
-var symbols = strings.Fields("<=> <= >= <> != == || :: < > = + - * / % ( ) [ ] , . ? : !")
+var symbols = strings.Fields("<=> <= >= <> != == !< !> || :: -> < > = + - * / % ( ) [ ] , . ? : ! & | ^ ~")
 
 func isWordRune(r rune) bool       { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
 func isDigit(s string, i int) bool { return i < len(s) && s[i]-'0' <= 9 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"regexp"
 	"strings"
-	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -17,10 +16,13 @@ import (
 
 // pattern is a compiled LIKE pattern.
 type pattern struct {
-	text    string
 	prefix  string // what every match starts with
 	matches func(string) bool
+	states  int // how many the matcher may have to follow at once
 }
+
+// cost is the worst case for so many bytes of text, which ordinary patterns stay far below.
+func (p *pattern) cost(bytes int) int { return p.states / 64 * bytes }
 
 func compilePattern(text string, escape rune) (*pattern, error) {
 	var regex, run strings.Builder
@@ -46,8 +48,9 @@ func compilePattern(text string, escape rune) (*pattern, error) {
 		return nil, errs.New(errs.ErrInvalid, "the pattern %s ends with its escape character", literal.Quote(text))
 	}
 	runs = append(runs, run.String())
-	p := &pattern{text: text, prefix: runs[0], matches: func(s string) bool { return matchRuns(s, runs) }}
+	p := &pattern{prefix: runs[0], matches: func(s string) bool { return matchRuns(s, runs) }}
 	if singles {
+		p.states = len(text)
 		compiled, err := regexp.Compile("(?s)^" + regex.String() + "$")
 		if err != nil {
 			return nil, errs.New(errs.ErrInvalid, "the pattern %s is too complex", literal.Quote(text))
@@ -82,16 +85,16 @@ func bindLike(b *binder, args []*node) (*node, error) {
 		escape, _ = utf8.DecodeRuneInString(args[2].value.Text)
 	}
 	if args[1].op != opConstant {
-		var last atomic.Pointer[pattern]
-		return perRow(boolean, args[:2], func(args []types.Value) (_ types.Value, err error) {
-			p := last.Load()
-			if p == nil || p.text != args[1].Text {
-				if p, err = compilePattern(strings.Clone(args[1].Text), escape); err != nil {
-					return types.Value{}, err
-				}
-				last.Store(p)
+		compile := remembering(func(text string) (*pattern, error) { return compilePattern(text, escape) })
+		return b.rowwise(boolean, args[:2], func(r row) (types.Value, error) {
+			p, err := compile(r.text(1), r.allowance)
+			if err != nil {
+				return types.Value{}, err
 			}
-			return types.BoolValue(p.matches(args[0].Text)), nil
+			if err := r.spend(p.cost(len(r.text(0)))); err != nil {
+				return types.Value{}, err
+			}
+			return okBool(p.matches(r.text(0)))
 		}), nil
 	}
 	p, err := compilePattern(args[1].value.Text, escape)
@@ -100,6 +103,9 @@ func bindLike(b *binder, args []*node) (*node, error) {
 	}
 	return strict(boolean, args[:2], func(o operands) (arrow.Array, error) {
 		text, out, step := columnar.TextOf(o.args[0]), make([]bool, o.rows), stride(o.args[0].Len())
+		if err := o.spend(p.cost(int(columnar.SizeOf(o.args[0])))); err != nil {
+			return nil, err
+		}
 		for i := range out {
 			out[i] = p.matches(text.At(i & step))
 		}
@@ -109,9 +115,25 @@ func bindLike(b *binder, args []*node) (*node, error) {
 
 func bindILike(b *binder, args []*node) (_ *node, err error) {
 	for i := range args[:2] {
-		if args[i], err = bindLower(b, args[i:i+1]); err != nil {
+		if args[i], err = lowerCase.bind(b, args[i:i+1]); err != nil {
 			return nil, err
 		}
 	}
 	return bindLike(b, args)
+}
+
+// likeEach makes LIKE ANY or LIKE ALL, in which a NOT applies to each pattern.
+func likeEach(like bindFunc, which op, negated bool) function {
+	return function{2, many, func(b *binder, args []*node) (_ *node, err error) {
+		tests := make([]*node, len(args)-1)
+		for i := range tests {
+			if tests[i], err = like(b, []*node{args[0], args[i+1]}); err != nil {
+				return nil, err
+			}
+			if negated {
+				tests[i] = not(tests[i])
+			}
+		}
+		return joined(which, tests), nil
+	}}
 }

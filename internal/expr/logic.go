@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"math"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -92,16 +93,29 @@ func choose(t *types.Type, args []*node, branches int, branch func(i int, open s
 		open, source := s.live.Filled(s.Rows), make([]int32, s.Rows)
 		results := []arrow.Array{columnar.Nulls(t, 1)}
 		for i := 0; i < branches && slices.Contains(open, true); i++ {
-			values, claimed, err := branch(i, scope{s.Batch, open})
+			s.live = open
+			values, claimed, err := branch(i, s)
 			if err != nil {
 				return nil, err
 			}
+			used := false
 			for row := range open {
 				if open[row] && claimed.At(row) {
-					open[row], source[row] = false, int32(len(results))
+					open[row], source[row], used = false, int32(len(results)), true
 				}
 			}
-			results = append(results, values)
+			if !used {
+				continue
+			}
+			if results = append(results, values); values.Len() == 1 && !t.Kind.IsNumeric() {
+				// The gather below repeats it.
+				err = s.spend(s.Rows * max(0, int(columnar.SizeOf(values))-foldAllowance/4))
+			} else if len(results) > manyArguments {
+				err = s.spend(values.Len())
+			}
+			if err != nil {
+				return nil, err
+			}
 		}
 		var runs columnar.Runs
 		for row, from := range source {
@@ -159,4 +173,31 @@ func bindNullIf(b *binder, args []*node) (*node, error) {
 		return nil, err
 	}
 	return bindCase(b, []*node{same, nullConstant(args[0].typ), args[0]})
+}
+
+func bindNvl2(b *binder, args []*node) (*node, error) {
+	return bindCase(b, []*node{not(isNull(args[0])), args[1], args[2]})
+}
+
+// bindNanvl replaces NaN, and evaluates the replacement only there.
+func bindNanvl(b *binder, args []*node) (_ *node, err error) {
+	for i, arg := range args {
+		if args[i], err = b.expectOneOf(arg, types.Double, types.Float); err != nil {
+			return nil, err
+		}
+	}
+	isNaN, err := bindIsNaN(b, args[:1])
+	if err != nil {
+		return nil, err
+	}
+	return bindCase(b, []*node{isNaN, args[1], args[0]})
+}
+
+// bindIsNaN is false for NULL.
+func bindIsNaN(b *binder, args []*node) (*node, error) {
+	value, err := b.expect(args[0], types.Double)
+	if err != nil {
+		return nil, err
+	}
+	return bindNullSafeEqual(b, []*node{value, valueConstant(value.typ, types.FloatValue(math.NaN()))})
 }

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -15,7 +16,9 @@ type op uint8
 const (
 	opOther op = iota
 	opConstant
-	opColumn // or a field of one, inside nothing but structs
+	opColumn   // or a field of one, inside nothing but structs
+	opVariable // of a lambda; column is its place in scope.variables
+	opLambda   // whose one argument is its body
 	opAnd
 	opOr
 	opNot
@@ -36,6 +39,10 @@ type node struct {
 	eval func(scope) (arrow.Array, error)
 
 	isArgument bool
+	isLiteral  bool // written as a constant, rather than computed from some
+	isRandom   bool
+	interval   intervalKind
+	total      tally
 	column     int
 	path       []string
 	value      types.Value
@@ -49,10 +56,17 @@ type scope struct {
 	columnar.Batch
 	// live marks the rows whose result matters. Others, such as those that took
 	// another branch of a CASE, may get any value and must raise no error.
-	live columnar.Validity
+	live      columnar.Validity
+	variables []arrow.Array
+	*allowance
 }
 
-func (s scope) only(rows columnar.Validity) scope { return scope{s.Batch, s.live.And(rows)} }
+func (s scope) only(rows columnar.Validity) scope {
+	s.live = s.live.And(rows)
+	return s
+}
+
+func (s scope) anyLive() bool { return s.live == nil || slices.Contains(s.live, true) }
 
 var boolean = types.Of(types.Boolean)
 
@@ -61,6 +75,11 @@ func (n *node) evalRows(s scope) (arrow.Array, error) {
 	a, err := n.eval(s)
 	if err != nil || a.Len() == s.Rows {
 		return a, err
+	}
+	if n.typ.Kind.IsText() || n.typ.Kind.IsNested() {
+		if err := s.spend(s.Rows * int(columnar.SizeOf(a))); err != nil {
+			return nil, err
+		}
 	}
 	return columnar.Repeat(n.typ, a, s.Rows)
 }
@@ -93,6 +112,8 @@ func valueConstant(t *types.Type, v types.Value) *node {
 	return arrayConstant(t, columnar.Single(t, v))
 }
 func nullConstant(t *types.Type) *node { return valueConstant(t, types.Value{}) }
+func textConstant(s string) *node      { return valueConstant(types.Of(types.String), types.TextValue(s)) }
+func intConstant(v int64) *node        { return valueConstant(types.Of(types.Integer), types.IntValue(v)) }
 func boolConstant(v bool) *node        { return valueConstant(boolean, types.BoolValue(v)) }
 
 func (n *node) isNullConstant() bool { return n.op == opConstant && !n.value.Valid }
@@ -110,70 +131,19 @@ func fold(n *node) *node {
 	if slices.ContainsFunc(n.args, func(arg *node) bool { return arg.op != opConstant }) {
 		return n
 	}
-	value, err := n.eval(scope{Batch: columnar.Batch{Rows: 1}})
+	value, err := n.eval(scope{Batch: columnar.Batch{Rows: 1}, allowance: &allowance{foldAllowance + 64*len(n.args)}})
+	if errors.Is(err, errTooCostly) {
+		return n
+	}
 	if err == nil {
 		return arrayConstant(n.typ, value)
 	}
 	return &node{typ: n.typ, eval: func(s scope) (arrow.Array, error) {
-		if s.live == nil || slices.Contains(s.live, true) {
+		if s.anyLive() {
 			return nil, err
 		}
 		return columnar.Nulls(n.typ, 1), nil
 	}}
-}
-
-// operands are the evaluated arguments of a function that is NULL if any of them is.
-type operands struct {
-	rows  int
-	args  []arrow.Array
-	valid columnar.Validity // no argument is null
-	live  columnar.Validity // valid, and the result matters
-}
-
-// strict makes a node that is NULL wherever an argument is. As in Spark, a later
-// argument is not evaluated for rows where an earlier one is NULL.
-func strict(t *types.Type, args []*node, kernel func(operands) (arrow.Array, error)) *node {
-	if slices.ContainsFunc(args, (*node).isNullConstant) {
-		return nullConstant(t)
-	}
-	return fold(&node{typ: t, args: args, eval: func(s scope) (_ arrow.Array, err error) {
-		o := operands{rows: s.Rows, args: make([]arrow.Array, len(args))}
-		for i, arg := range args {
-			if o.args[i], err = arg.eval(s); err != nil {
-				return nil, err
-			}
-			valid := validityOf(o.args[i], s.Rows)
-			o.valid, s = o.valid.And(valid), s.only(valid)
-		}
-		o.live = s.live
-		return kernel(o)
-	}})
-}
-
-// perRow is strict for a function of single values.
-func perRow(t *types.Type, args []*node, f func(args []types.Value) (types.Value, error)) *node {
-	return strict(t, args, func(o operands) (arrow.Array, error) {
-		views, values := make([]*columnar.View, len(args)), make([]types.Value, len(args))
-		for i, arg := range args {
-			views[i] = columnar.ViewOf(arg.typ, o.args[i])
-		}
-		out := columnar.NewBuilder(t)
-		for row := range o.rows {
-			if !o.live.At(row) {
-				out.AppendNull()
-				continue
-			}
-			for i, view := range views {
-				values[i] = view.Value(row & stride(o.args[i].Len()))
-			}
-			result, err := f(values)
-			if err != nil {
-				return nil, err
-			}
-			out.Append(result)
-		}
-		return out.Finish()
-	})
 }
 
 // marked tells skipping what a node means, unless it has been folded away.

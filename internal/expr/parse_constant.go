@@ -35,8 +35,8 @@ func (p *parser) constant() *syntax {
 	case t.kind == wordToken && typed && p.tokens[1].kind == stringToken:
 		p.advance()
 		return p.typedString(types.Of(kind), p.advance())
-	case t.kind == wordToken && strings.EqualFold(t.text, "interval") && (p.tokens[1].kind == stringToken || p.tokens[1].kind == numberToken):
-		p.fail(t.at, "intervals are not supported")
+	case t.kind == wordToken && strings.EqualFold(t.text, "interval") && p.startsAmount(1):
+		return p.interval()
 	}
 	return nil
 }

@@ -20,18 +20,20 @@ const (
 	fieldForm                // args[0].name
 	constantForm             // value
 	argumentForm             // the ? numbered index
+	lambdaForm               // variables -> args[0]
 	castForm                 // args[0] to typ; name is "cast" or "try_cast"
 )
 
 // syntax is an expression before its names and types are resolved.
 type syntax struct {
-	form  form
-	name  string
-	args  []*syntax
-	value *node
-	typ   *types.Type
-	index int
-	at    int
+	form      form
+	name      string
+	args      []*syntax
+	value     *node
+	typ       *types.Type
+	index     int
+	variables []string
+	at        int
 }
 
 // parser is a recursive descent. After the first fault it sees only the end of the text.
@@ -144,7 +146,30 @@ func (p *parser) negation() *syntax {
 }
 
 func (p *parser) comparison() *syntax {
-	return p.binary(p.sum, "<=>", "<=", ">=", "<>", "!=", "==", "<", ">", "=")
+	return p.binary(p.bitOr, "<=>", "<=", ">=", "<>", "!=", "==", "<", ">", "=", "!<", "!>")
+}
+
+func (p *parser) bitOr() *syntax { return p.binary(p.bitXor, "|") }
+
+func (p *parser) bitXor() *syntax { return p.binary(p.bitAnd, "^") }
+
+func (p *parser) bitAnd() *syntax { return p.binary(p.shift, "&") }
+
+// shift puts its operators together from single brackets, since >> also closes two types.
+func (p *parser) shift() *syntax {
+	left := p.sum()
+	for {
+		switch at := p.peek().at; {
+		case p.accept("<", "<"):
+			left = call("shiftleft", at, left, p.sum())
+		case p.accept(">", ">", ">"):
+			left = call("shiftrightunsigned", at, left, p.sum())
+		case p.accept(">", ">"):
+			left = call("shiftright", at, left, p.sum())
+		default:
+			return left
+		}
+	}
 }
 
 func (p *parser) sum() *syntax { return p.binary(p.product, "+", "-", "||") }
@@ -175,13 +200,19 @@ func (p *parser) predicate() *syntax {
 	case p.accept("in"):
 		p.expect("(")
 		test = call("in", at, append([]*syntax{value}, p.list()...)...)
+	case p.acceptAny("rlike", "regexp") != "":
+		test = call("rlike", at, value, p.comparison())
 	default:
 		operator := p.acceptAny("like", "ilike")
 		if operator == "" && negated {
-			p.unexpected("IN, BETWEEN or LIKE")
+			p.unexpected("IN, BETWEEN, LIKE or RLIKE")
 		}
 		if operator == "" {
 			return value
+		}
+		if all := p.accept("all", "("); all || p.accept("any", "(") || p.accept("some", "(") {
+			name := map[bool]string{true: "not "}[negated] + operator + map[bool]string{true: " all", false: " any"}[all]
+			return call(name, at, append([]*syntax{value}, p.list()...)...)
 		}
 		if test = call(operator, at, value, p.comparison()); p.accept("escape") {
 			test.args = append(test.args, p.primary())
@@ -201,90 +232,4 @@ func (p *parser) list() []*syntax {
 	}
 	p.expect(")")
 	return items
-}
-
-func (p *parser) signed() *syntax {
-	at := p.peek().at
-	sign := p.acceptAny("-", "+")
-	if sign == "" {
-		return p.postfix(p.primary())
-	}
-	if sign == "-" && p.peek().kind == numberToken { // so that the least integer is one literal
-		return p.postfix(p.number("-"+p.advance().text, at))
-	}
-	defer p.nest(maxNesting)()
-	return call(map[string]string{"-": "negative", "+": "positive"}[sign], at, p.signed())
-}
-
-func (p *parser) postfix(value *syntax) *syntax {
-	for {
-		switch at := p.peek().at; p.acceptAny(".", "[", "::") {
-		case ".":
-			value = &syntax{form: fieldForm, at: p.peek().at, name: p.name(), args: []*syntax{value}}
-		case "[":
-			value = call("[]", at, value, p.expression())
-			p.expect("]")
-		case "::":
-			value = &syntax{form: castForm, name: "cast", typ: p.dataType(), args: []*syntax{value}, at: at}
-		default:
-			return value
-		}
-	}
-}
-
-func (p *parser) primary() *syntax {
-	t := p.peek()
-	if value := p.constant(); value != nil {
-		return value
-	}
-	switch {
-	case p.accept("?"):
-		p.arguments++
-		return &syntax{form: argumentForm, index: p.arguments - 1, at: t.at}
-	case p.accept("("):
-		inner := p.expression()
-		p.expect(")")
-		return inner
-	case p.accept("case"):
-		return p.caseWhen(t.at)
-	case p.accept("cast", "("), p.accept("try_cast", "("):
-		value := p.expression()
-		p.expect("as")
-		cast := &syntax{form: castForm, name: strings.ToLower(t.text), typ: p.dataType(), args: []*syntax{value}, at: t.at}
-		p.expect(")")
-		return cast
-	case t.kind == wordToken && p.accept(t.text, "(", ")"):
-		return call(strings.ToLower(t.text), t.at)
-	case t.kind == wordToken && p.accept(t.text, "("):
-		return call(strings.ToLower(t.text), t.at, p.list()...)
-	case t.kind != wordToken && t.kind != quotedNameToken:
-		p.unexpected("a value or column")
-	}
-	return &syntax{form: columnForm, name: p.advance().text, at: t.at}
-}
-
-// caseWhen yields pairs of conditions and results, and then the default.
-func (p *parser) caseWhen(at int) *syntax {
-	var subject *syntax
-	if !p.accept("when") {
-		subject = p.expression()
-		p.expect("when")
-	}
-	result := call("case", at)
-	for more := true; more; more = p.accept("when") {
-		at := p.peek().at
-		condition := p.expression()
-		if subject != nil {
-			condition = call("=", at, subject, condition)
-		}
-		p.expect("then")
-		result.args = append(result.args, condition, p.expression())
-	}
-	otherwise := constantSyntax(nullConstant(types.Of(types.Void)), at)
-	if p.accept("else") {
-		otherwise = p.expression()
-	}
-	p.expect("end")
-	result.args = append(result.args, otherwise)
-	return result
 }

@@ -112,11 +112,7 @@ func ParseZone(s string) (*time.Location, bool) {
 	}
 	digits, negative := cutSign(offset)
 	if digits == offset {
-		if !strings.Contains(s, "/") {
-			return nil, false
-		}
-		zone, err := time.LoadLocation(s)
-		return zone, err == nil
+		return namedZone(s)
 	}
 	var minute, second int
 	hour, rest, ok := cutInt(digits, 1, 4)

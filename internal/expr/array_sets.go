@@ -1,0 +1,60 @@
+package expr
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/types"
+)
+
+// onSets makes a function of one or two arrays that ignores repeats. A nil result type means the arrays'.
+func onSets(count int, result *types.Type, f func(a, b []cell, out output) error) function {
+	return exactlyArray(function{count, count, func(b *binder, args []*node) (*node, error) {
+		if last := args[count-1]; last.typ.Kind != types.Array {
+			return nil, errNot("an array", last)
+		}
+		args, t, err := b.unifyWithoutText(args)
+		if err != nil {
+			return nil, err
+		}
+		return perCell(count, cmp.Or(result, t), args, func(args []cell, out output) error {
+			return f(args[0].parts(0), args[count-1].parts(0), out)
+		}), checkOrdered(t)
+	}})
+}
+
+// cellSet holds values, among which NULL equals NULL.
+type cellSet map[string]bool
+
+func (c cell) key() string { return string(c.AppendKey(nil, c.at, columnar.SQLEqual)) }
+
+// add reports whether the value is new.
+func (s cellSet) add(c cell) bool {
+	before := len(s)
+	s[c.key()] = true
+	return len(s) > before
+}
+
+func distinct(elements []cell) []cell {
+	seen := cellSet{}
+	return slices.DeleteFunc(elements, func(c cell) bool { return !seen.add(c) })
+}
+
+// among returns the distinct elements that are, or else are not, also among the others.
+func among(elements, others []cell, want bool) []cell {
+	set := cellSet{}
+	for _, c := range others {
+		set.add(c)
+	}
+	return slices.DeleteFunc(distinct(elements), func(c cell) bool { return set[c.key()] != want })
+}
+
+func putOverlap(a, b []cell, out output) error {
+	unsure := len(a) > 0 && len(b) > 0 && (slices.ContainsFunc(a, cell.isNull) || slices.ContainsFunc(b, cell.isNull))
+	shared := len(among(slices.DeleteFunc(a, cell.isNull), b, true)) > 0
+	if !shared && unsure {
+		return out.null()
+	}
+	return out.put(types.BoolValue(shared))
+}

@@ -1,0 +1,105 @@
+package expr
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/types"
+)
+
+var mapFunctions = library{
+	"map":              {0, many, bindMap},
+	"map_from_arrays":  {2, 2, bindMapFromArrays},
+	"map_concat":       {1, many, bindMapConcat},
+	"map_keys":         mapParts(0),
+	"map_values":       mapParts(1),
+	"map_contains_key": {2, 2, bindMapContainsKey},
+}
+
+func putMap(keys, values []cell, out output) error {
+	if len(keys) != len(values) {
+		return errs.New(errs.ErrInvalid, "a map cannot be made of %d keys and %d values", len(keys), len(values))
+	}
+	seen := cellSet{}
+	for _, key := range keys {
+		if key.isNull() {
+			return errs.New(errs.ErrInvalid, "a map's key cannot be NULL")
+		}
+		if !seen.add(key) {
+			return errs.New(errs.ErrInvalid, "a map cannot have the key %s twice", key.Show(key.at))
+		}
+		if err := out.spend(key.size()); err != nil {
+			return err
+		}
+	}
+	defer out.EndNested()
+	return errors.Join(out.child(0).copy(keys...), out.child(1).copy(values...))
+}
+
+// bindMap takes keys and values in turn.
+func bindMap(b *binder, args []*node) (*node, error) {
+	if len(args)%2 != 0 {
+		return nil, errors.New("map takes a value after each key")
+	}
+	var keys, values []*node
+	for pair := range slices.Chunk(args, 2) {
+		keys, values = append(keys, pair[0]), append(values, pair[1])
+	}
+	keys, keyType, keyErr := b.unify(keys)
+	values, valueType, valueErr := b.unify(values)
+	if err := errors.Join(keyErr, valueErr); err != nil {
+		return nil, err
+	}
+	return perCell(0, types.MapOf(keyType, valueType, true), slices.Concat(keys, values), func(args []cell, out output) error {
+		return putMap(args[:len(keys)], args[len(keys):], out)
+	}), checkOrdered(keyType)
+}
+
+func bindMapFromArrays(_ *binder, args []*node) (*node, error) {
+	for _, arg := range args {
+		if arg.typ.Kind != types.Array {
+			return nil, errNot("an array", arg)
+		}
+	}
+	return perCell(2, types.MapOf(elementType(args[0]), elementType(args[1]), true), args, func(args []cell, out output) error {
+		return putMap(args[0].parts(0), args[1].parts(0), out)
+	}), checkOrdered(args[0].typ)
+}
+
+func bindMapConcat(b *binder, args []*node) (*node, error) {
+	if i := slices.IndexFunc(args, func(arg *node) bool { return arg.typ.Kind != types.Map }); i >= 0 {
+		return nil, errNot("a map", args[i])
+	}
+	args, t, err := b.unify(args)
+	if err != nil {
+		return nil, err
+	}
+	return perCell(len(args), t, args, func(args []cell, out output) error {
+		var keys, values []cell
+		for _, arg := range args {
+			if err := out.spend(32 * arg.length()); err != nil {
+				return err
+			}
+			keys, values = append(keys, arg.parts(0)...), append(values, arg.parts(1)...)
+		}
+		return putMap(keys, values, out)
+	}), nil
+}
+
+func mapParts(child int) function {
+	return function{1, 1, func(_ *binder, args []*node) (*node, error) {
+		if args[0].typ.Kind != types.Map {
+			return nil, errNot("a map", args[0])
+		}
+		t := types.ArrayOf(args[0].typ.Fields[child].Type, true)
+		return perCell(1, t, args, func(args []cell, out output) error { return out.array(args[0].parts(child)) }), nil
+	}}
+}
+
+func bindMapContainsKey(b *binder, args []*node) (_ *node, err error) {
+	if args[0], err = mapParts(0).bind(b, args[:1]); err != nil {
+		return nil, err
+	}
+	return arrayFunctions["array_contains"].bind(b, args)
+}
