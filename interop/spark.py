@@ -1,8 +1,11 @@
 """Spark with delta-spark, in ANSI mode and UTC, serving the interop tests from one session."""
 
 import functools
+import json
 from pathlib import Path
 
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 from serving import load, save, serve
 
@@ -47,5 +50,43 @@ def view(name: str, rows: str) -> None:
     session().createDataFrame(load(rows)).createOrReplaceTempView(name)
 
 
+def evaluate(expressions: list[str], rows: str, ddl: str, zone: str, answers: str) -> None:
+    """Save, as JSON, each expression's type and its value for each row, or the error that refuses it.
+
+    A value is the hex of its cast to STRING, "-" for NULL, or "null" for an error.
+    Spark plans each query as usual. Its own rule for local data then computes the
+    rows in the driver, which takes no job and lets each row fail by itself.
+    """
+    spark = session().newSession()
+    spark.conf.set("spark.sql.session.timeZone", zone)
+    spark.conf.set("spark.sql.optimizer.excludedRules", "org.apache.spark.sql.catalyst.optimizer.ConvertToLocalRelation")
+    spark.conf.set("spark.sql.alwaysInlineCommonExpr", "true")
+    spark.conf.set("spark.sql.subexpressionElimination.enabled", "false")
+    spark.createDataFrame(load(rows), ddl).createOrReplaceTempView("input")
+
+    jvm = spark._jvm
+    catalyst, data_types = jvm.org.apache.spark.sql.catalyst, jvm.org.apache.spark.sql.types.DataTypes
+    cast, to_hex, nvl, try_eval = (getattr(catalyst.expressions, n) for n in ("Cast", "Hex", "Coalesce", "TryEval"))
+    compute = getattr(getattr(catalyst.optimizer, "ConvertToLocalRelation$"), "MODULE$").apply
+    sequence, string, binary = jvm.PythonUtils.toSeq, data_types.StringType, data_types.BinaryType
+    null_mark = spark._jsparkSession.sessionState().sqlParser().parseExpression("'-'")
+    in_zone = jvm.scala.Some(zone)
+
+    def answer(expression: str) -> dict[str, str]:
+        result = {}
+        try:
+            query = spark._jsparkSession.sql(f"SELECT {expression} AS value FROM input").queryExecution()
+            result["type"] = query.analyzed().schema().head().dataType().catalogString()
+            plan = query.optimizedPlan()
+        except (PySparkException, Py4JJavaError) as error:
+            return result | {"error": str(error).partition("\n")[0][:300]}
+        alias = plan.projectList().head()
+        shown = to_hex(cast(cast(alias.child(), string, in_zone), binary, in_zone))
+        alias = alias.withNewChildInternal(try_eval(nvl(sequence([shown, null_mark]))))
+        return result | {"values": compute(plan.copy(sequence([alias]), plan.child())).data().mkString(" ")}
+
+    Path(answers).write_text(json.dumps([answer(expression) for expression in expressions]), encoding="utf-8")
+
+
 if __name__ == "__main__":
-    serve(sql, view)
+    serve(sql, view, evaluate)

@@ -35,6 +35,7 @@ func strictIn(required int, t *types.Type, args []*node, compute kernel) *node {
 	if slices.ContainsFunc(args[:required], (*node).isNullConstant) {
 		return nullConstant(t)
 	}
+	args = slices.Clone(args) // binders reuse theirs
 	return fold(&node{typ: t, args: args, eval: func(s scope) (_ arrow.Array, err error) {
 		o := operands{rows: 1, args: make([]arrow.Array, len(args)), allowance: s.allowance}
 		for i, arg := range args {
@@ -127,6 +128,7 @@ type cellFunc func(args []cell, out output) error
 
 // perCell is strictIn for a function of one row's values, of any types.
 func perCell(required int, t *types.Type, args []*node, f cellFunc) *node {
+	args = slices.Clone(args)
 	return strictIn(required, t, args, func(o operands) (arrow.Array, error) {
 		cells, strides := make([]cell, len(args)), make([]int, len(args))
 		for i, arg := range args {
