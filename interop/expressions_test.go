@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -88,7 +89,7 @@ func askTarn(t *testing.T, text string, schema *types.Type, rows columnar.Batch,
 	evaluate := func(chosen []bool) (outcomes []outcome) {
 		values, err := e.Eval(Must(rows.Filter(schema, chosen, true)))
 		if err != nil {
-			return []outcome{{problem: err.Error()}}
+			return []outcome{{problem: errors.Unwrap(err).Error()}}
 		}
 		for i := range values.Len() {
 			if outcomes = append(outcomes, outcome{null: values.IsNull(i)}); values.IsValid(i) {

@@ -4,6 +4,7 @@ import functools
 import json
 from pathlib import Path
 
+from py4j.java_gateway import JavaObject
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
@@ -72,6 +73,9 @@ def evaluate(expressions: list[str], rows: str, ddl: str, zone: str, answers: st
     null_mark = spark._jsparkSession.sessionState().sqlParser().parseExpression("'-'")
     in_zone = jvm.scala.Some(zone)
 
+    def one_row(table: JavaObject, row: int) -> JavaObject:
+        return table.copy(table.output(), table.data().slice(row, row + 1), False, table.stream())
+
     def answer(expression: str) -> dict[str, str]:
         result = {}
         try:
@@ -83,7 +87,12 @@ def evaluate(expressions: list[str], rows: str, ddl: str, zone: str, answers: st
         alias = plan.projectList().head()
         shown = to_hex(cast(cast(alias.child(), string, in_zone), binary, in_zone))
         alias = alias.withNewChildInternal(try_eval(nvl(sequence([shown, null_mark]))))
-        return result | {"values": compute(plan.copy(sequence([alias]), plan.child())).data().mkString(" ")}
+        table = plan.child()
+        parts = [(alias, table)]
+        if "map" in expression:  # a row that fails leaves its entries in the builder of the map
+            parts = [(alias.clone(), one_row(table, row)) for row in range(table.data().size())]
+        values = (compute(plan.copy(sequence([column]), part)).data().mkString(" ") for column, part in parts)
+        return result | {"values": " ".join(values)}
 
     Path(answers).write_text(json.dumps([answer(expression) for expression in expressions]), encoding="utf-8")
 

@@ -16,6 +16,9 @@ import (
 var errDivideByZero = errs.New(errs.ErrInvalid, "division by zero")
 
 func errOverflow(t *types.Type) error {
+	if t.Kind == types.Date {
+		return errOutOfTime
+	}
 	return errs.New(errs.ErrInvalid, "the result overflows %s; cast to a wider type first", t)
 }
 

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/types"
 )
@@ -18,10 +20,36 @@ func onSets(count int, result *types.Type, f func(a, b []cell, out output) error
 		if err != nil {
 			return nil, err
 		}
+		for i, arg := range args {
+			args[i] = withOneZero(arg)
+		}
 		return perCell(count, cmp.Or(result, t), args, func(args []cell, out output) error {
 			return f(args[0].parts(0), args[count-1].parts(0), out)
 		}), checkOrdered(t)
 	}})
+}
+
+// withOneZero turns -0.0 into 0.0 at any depth, as Spark does in sets and in the keys of maps.
+func withOneZero(n *node) *node {
+	if !n.typ.Contains(types.Float) && !n.typ.Contains(types.Double) {
+		return n
+	}
+	convert := oneZero(n.typ)
+	return strict(n.typ, []*node{n}, func(o operands) (arrow.Array, error) { return convert(o.args[0], nil) })
+}
+
+func oneZero(t *types.Type) ArrayFunc {
+	if t.Kind.IsFloat() {
+		return eachValue(t, t, func(v types.Value) (types.Value, error) { return okFloat(v.Float + 0) })
+	}
+	if !t.Kind.IsContainer() {
+		return widening(t, t)
+	}
+	parts := make([]Part, len(t.Fields))
+	for i, f := range t.Fields {
+		parts[i] = Part{i, oneZero(f.Type)}
+	}
+	return Rebuild(t, parts)
 }
 
 // cellSet holds values, among which NULL equals NULL.

@@ -24,7 +24,7 @@ type binder struct {
 	variables   []variable // of the lambdas being bound, outermost first
 	randomDraws int
 	readsClock  bool
-	compiled    int // the size of the constant patterns so far
+	compiled    int // what the constant patterns so far have cost
 }
 
 func (b *binder) zone() *time.Location { return cmp.Or(b.env.Zone, time.UTC) }
@@ -38,7 +38,10 @@ func (b *binder) bind(s *syntax) (n *node, err error) {
 	if b.depth > maxDepth {
 		return nil, b.errorAt(s, errTooDeep)
 	}
-	args := make([]*node, len(s.args))
+	if _, known := functions[s.name]; s.form == callForm && !known {
+		return nil, b.errorAt(s, errUnknownFunction(s.name))
+	}
+	args, drawsBefore := make([]*node, len(s.args)), b.randomDraws
 	for i, arg := range s.args {
 		if arg.form == lambdaForm && i == 1 && lambdaFunctions[s.name].bind != nil {
 			args[i], err = b.lambda(arg, args[0], s.name)
@@ -50,7 +53,7 @@ func (b *binder) bind(s *syntax) (n *node, err error) {
 		}
 	}
 	if n, err = b.resolve(s, args); err == nil {
-		err = b.check(n)
+		err = b.check(n, b.randomDraws-drawsBefore)
 	}
 	if err != nil {
 		return nil, b.errorAt(s, err)
@@ -71,13 +74,13 @@ func (b *binder) errorAt(s *syntax, err error) error {
 	return b.source.errorAt(class, s.at, "%w", err)
 }
 
-func (b *binder) check(n *node) error {
+func (b *binder) check(n *node, randomCalls int) error {
 	switch err := checkSize(n); {
 	case err != nil:
 		return err
 	case b.depth == 1 && n.isInterval():
 		return errIntervalUse
-	case n.tally().randomDraws > b.randomDraws:
+	case n.tally().randomDraws > randomCalls:
 		return errs.New(errs.ErrUnsupported, "a random value cannot be used here, since it would be drawn twice")
 	}
 	return nil

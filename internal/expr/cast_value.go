@@ -68,8 +68,9 @@ func sparkText(v types.Value, t *types.Type, zone *time.Location) string {
 	case types.Float, types.Double:
 		return string(literal.AppendSparkFloat(nil, v.Float, literal.FloatBits(t.Kind)))
 	case types.Timestamp:
-		v.Int = literal.InstantToWall(v.Int, zone)
-		fallthrough
+		c := clockAt(v.Int, zone) // whose day may lie beyond the range of timestamps
+		clock := literal.AppendWall(nil, c.micros, ' ', literal.ShortestFraction)
+		return string(append(literal.AppendDate(nil, c.days), clock[len("1970-01-01"):]...))
 	case types.TimestampNTZ:
 		return string(literal.AppendWall(nil, v.Int, ' ', literal.ShortestFraction))
 	default:
@@ -210,13 +211,17 @@ func toTemporal(v int64, from, to types.Kind, zone *time.Location) (types.Value,
 	case types.Date:
 		wall, ok = literal.Moment{Days: v}.Wall()
 	case types.Timestamp:
-		wall = literal.InstantToWall(v, zone)
+		if to == types.Date {
+			return types.IntValue(clockAt(v, zone).days), true
+		}
+		wall, ok = add.ints(v, literal.InstantToWall(v, zone)-v)
 	}
 	switch to {
 	case types.Date:
 		return types.IntValue(literal.FloorDiv(wall, literal.MicrosPerDay)), ok
 	case types.Timestamp:
-		return types.IntValue(literal.WallToInstant(wall, zone)), ok
+		instant, fits := add.ints(wall, literal.WallToInstant(wall, zone)-wall)
+		return types.IntValue(instant), ok && fits
 	default:
 		return types.IntValue(wall), ok
 	}

@@ -92,14 +92,14 @@ func (b *binder) parseTime(args []*node, kind types.Kind, nullOnFailure bool) (_
 	}
 	return b.rowwise(types.Of(kind), args, func(r row) (types.Value, error) {
 		pattern, err := compile(r.text(1), r.allowance)
-		if err = errors.Join(err, r.spend(len(r.text(1)))); err != nil {
+		if err = errors.Join(err, r.work(len(r.text(1)))); err != nil {
 			return types.Value{}, err
 		}
 		m, ok := pattern.Parse(r.text(0))
 		switch {
 		case ok && kind == aTimestamp:
 			return okTime(m.Instant(r.zone))
-		case ok && m.Zone == nil:
+		case ok:
 			return okTime(m.Wall())
 		case nullOnFailure:
 			return okNull()

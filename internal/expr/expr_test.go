@@ -102,3 +102,59 @@ func TestDDLReadsBackAsItPrints(t *testing.T) {
 		}
 	})
 }
+
+func TestWhatCannotBeHonouredIsRefusedByNameBeforeAnyRow(t *testing.T) {
+	for text, name := range map[string]string{
+		"soundex(s)":                          "soundex",
+		"aggregate(ar, 0, (a, e) -> a + e)":   "aggregate",
+		"date_format(ts, 'yyyy G')":           "G is not",
+		"to_date(s, 'yyyy-ww')":               "ww is not",
+		`s RLIKE '(a)\\1'`:                    `\1 is not`,
+		"s RLIKE '[a-z&&[^b]]'":               "intersection",
+		"s RLIKE '(?iu)é'":                    "the flag u",
+		"regexp_extract(s, '(a*)*')":          "can be empty",
+		"encode(s, 'UTF-16')":                 "UTF-8",
+		"get_json_object(s, '$.a[*]')":        "$.a[*]",
+		"dt - dt":                             "interval",
+		"abs(i) + INTERVAL 1 DAY":             "interval",
+		"CAST(ts - ts AS STRING)":             "interval",
+		"ts + INTERVAL '1 2' DAY TO HOUR":     "TO",
+		"rand(1)":                             "seed",
+		"rand() BETWEEN 0.1 AND 0.2":          "drawn twice",
+		"d > rand() OR nullif(uuid(), s) = s": "drawn twice",
+	} {
+		_, err := expr.Compile(text, fixtureSchema, expr.Env{})
+		WantError(t, err, errs.ErrUnsupported, name)
+	}
+}
+
+func TestTheClockIsFixedAndRandomValuesAreNot(t *testing.T) {
+	env := expr.Env{Now: time.Date(2024, 2, 29, 20, 0, 0, 0, time.UTC), Zone: Must(time.LoadLocation("Asia/Tokyo"))}
+	Equal(t, matches("current_date = DATE '2024-03-01' AND now() = TIMESTAMP '2024-03-01 05:00:00'", env), []bool{true, true, true})
+	for text, want := range map[string]bool{"md5(s)": true, "year(current_date)": false, "unix_timestamp()": false, "transform(ar, e -> rand())": false, "uuid()": false} {
+		Equal(t, Must(expr.Compile(text, fixtureSchema, env)).Deterministic(), want)
+	}
+	ids := Must(Must(expr.Compile("upper(uuid())", fixtureSchema, env)).Eval(fixtureRows))
+	if Cell(ids, 0) == Cell(ids, 1) {
+		t.Errorf("two rows got %s", Cell(ids, 0))
+	}
+	// A draw for a whole file would not be a draw for each row.
+	Equal(t, Must(expr.Condition("rand() < 0.5", fixtureSchema, env)).Within(fixtureSchema.All()), nil)
+}
+
+func TestColumnsIncludeThoseInLambdas(t *testing.T) {
+	e := Must(expr.Condition("exists(ar, i -> forall(map_values(mp), e -> e + i > st.a))", fixtureSchema, expr.Env{}))
+	Equal(t, fixtureSchema.Select(e.Columns()).Names(), []string{"ar", "mp", "st"})
+	Equal(t, e.Refs()[2].Path, []string{"st", "a"})
+}
+
+func TestYearsAndDatesOfTimestampsSkip(t *testing.T) {
+	june := time.Date(2024, 6, 1, 0, 0, 0, 0, time.UTC)
+	known := []types.Range{{Min: types.IntValue(june.UnixMicro()), Max: types.IntValue(june.AddDate(0, 0, 9).UnixMicro())}}
+	for text, want := range map[string]bool{
+		"year(ts) = 2024": true, "year(ts) < 2024": false, "to_date(ts) = '2024-06-10'": true, "to_date(ts) > '2024-06-10'": false,
+		"month(ts) = 1": true, "ts > current_timestamp() - INTERVAL 1 DAY": false,
+	} {
+		Equal(t, Must(expr.Condition(text, fixtureSchema, expr.Env{Now: june.AddDate(1, 0, 0)})).MayMatch(known), want)
+	}
+}

@@ -206,13 +206,13 @@ func remembering[T any](compile func(string) (T, error)) func(string, *allowance
 		e := last.Load()
 		if e == nil || e.text != text {
 			e = &entry{text: strings.Clone(text)}
-			if err := a.spend(compileCost * len(text)); err != nil {
+			if err := a.work(compileCost * len(text)); err != nil {
 				return e.result, err
 			}
 			e.result, e.err = compile(e.text)
 			last.Store(e)
 			if sized, ok := any(e.result).(interface{ Size() int }); ok && e.err == nil {
-				return e.result, a.spend(compileCost * sized.Size())
+				return e.result, a.work(compileCost * sized.Size())
 			}
 		}
 		return e.result, e.err
@@ -226,7 +226,7 @@ func prepared[T any](b *binder, pattern *node, compile func(string) (T, error)) 
 	if pattern.op != opConstant || !pattern.value.Valid {
 		return get, nil
 	}
-	a := &allowance{baseAllowance - b.compiled}
+	a := &allowance{left: baseAllowance - b.compiled}
 	_, err := get(pattern.value.Text, a)
 	b.compiled = baseAllowance - a.left
 	return get, err

@@ -153,7 +153,7 @@ func perCell(required int, t *types.Type, args []*node, f cellFunc) *node {
 			if err := f(cells, out); err != nil {
 				return nil, err
 			}
-			if err := o.spend(repeated); err != nil {
+			if err := o.work(repeated); err != nil {
 				return nil, err
 			}
 		}

@@ -91,7 +91,7 @@ func bindLike(b *binder, args []*node) (*node, error) {
 			if err != nil {
 				return types.Value{}, err
 			}
-			if err := r.spend(p.cost(len(r.text(0)))); err != nil {
+			if err := r.work(p.cost(len(r.text(0)))); err != nil {
 				return types.Value{}, err
 			}
 			return okBool(p.matches(r.text(0)))
@@ -103,7 +103,7 @@ func bindLike(b *binder, args []*node) (*node, error) {
 	}
 	return strict(boolean, args[:2], func(o operands) (arrow.Array, error) {
 		text, out, step := columnar.TextOf(o.args[0]), make([]bool, o.rows), stride(o.args[0].Len())
-		if err := o.spend(p.cost(int(columnar.SizeOf(o.args[0])))); err != nil {
+		if err := o.work(p.cost(int(columnar.SizeOf(o.args[0])))); err != nil {
 			return nil, err
 		}
 		for i := range out {

@@ -20,6 +20,8 @@ const (
 	// One batch may use baseAllowance, and allowancePerByte for each byte of the columns read.
 	baseAllowance    = 256 << 20
 	allowancePerByte = 128
+	// stepsPerByte is further room for searching, which holds no memory: a pattern may try hundreds of words at each byte.
+	stepsPerByte = 10_000
 	// foldAllowance is small because constants are kept. What needs more is computed with each batch.
 	foldAllowance = 4 << 10
 )
@@ -32,12 +34,13 @@ var (
 )
 
 // allowance is what an evaluation may still use: bytes of text and of nested values, and steps of searching.
-type allowance struct{ left int }
+type allowance struct{ left, steps int }
 
 func allowanceFor(b columnar.Batch, columns []int) *allowance {
 	a := &allowance{left: baseAllowance}
 	for _, c := range columns {
-		a.left += allowancePerByte * int(columnar.SizeOf(b.Columns[c]))
+		size := int(columnar.SizeOf(b.Columns[c]))
+		a.left, a.steps = a.left+allowancePerByte*size, a.steps+stepsPerByte*size
 	}
 	return a
 }
@@ -48,6 +51,13 @@ func (a *allowance) spend(n int) error {
 		return errTooCostly
 	}
 	return nil
+}
+
+// work is spend for time alone.
+func (a *allowance) work(steps int) error {
+	covered := min(steps, a.steps)
+	a.steps -= covered
+	return a.spend(steps - covered)
 }
 
 // spendOn charges for a result whose size is not fixed.

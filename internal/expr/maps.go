@@ -51,6 +51,9 @@ func bindMap(b *binder, args []*node) (*node, error) {
 	if err := errors.Join(keyErr, valueErr); err != nil {
 		return nil, err
 	}
+	for i, key := range keys {
+		keys[i] = withOneZero(key)
+	}
 	return perCell(0, types.MapOf(keyType, valueType, true), slices.Concat(keys, values), func(args []cell, out output) error {
 		return putMap(args[:len(keys)], args[len(keys):], out)
 	}), checkOrdered(keyType)
@@ -62,6 +65,7 @@ func bindMapFromArrays(_ *binder, args []*node) (*node, error) {
 			return nil, errNot("an array", arg)
 		}
 	}
+	args[0] = withOneZero(args[0])
 	return perCell(2, types.MapOf(elementType(args[0]), elementType(args[1]), true), args, func(args []cell, out output) error {
 		return putMap(args[0].parts(0), args[1].parts(0), out)
 	}), checkOrdered(args[0].typ)

@@ -39,10 +39,10 @@ var mathFunctions = library{
 		return okFloat(ln(r.float(1)) / ln(r.float(0)))
 	})),
 
-	"sin":     onDouble(math.Sin),
-	"cos":     onDouble(math.Cos),
-	"tan":     onDouble(math.Tan),
-	"cot":     onDouble(func(x float64) float64 { return 1 / math.Tan(x) }),
+	"sin":     onDouble(sin),
+	"cos":     onDouble(cos),
+	"tan":     onDouble(tan),
+	"cot":     onDouble(func(x float64) float64 { return 1 / tan(x) }),
 	"asin":    onDouble(func(x float64) float64 { return math.Atan2(x, math.Sqrt((1-x)*(1+x))) }), // Go's own loses digits near 1
 	"acos":    onDouble(func(x float64) float64 { return math.Atan2(math.Sqrt((1-x)*(1+x)), x) }),
 	"atan":    onDouble(math.Atan),

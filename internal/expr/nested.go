@@ -97,6 +97,9 @@ func bindElementAt(first int64, nullOutside bool) bindFunc {
 		if args[0].typ.Kind == types.Map && first == 1 {
 			return b.lookUp(args[0], args[1])
 		}
+		if first == 1 && (args[1].typ.Kind < types.Byte || args[1].typ.Kind > types.Integer) {
+			return nil, errNot("an INT", args[1])
+		}
 		index, err := b.expect(args[1], types.Integer)
 		if err != nil {
 			return nil, err

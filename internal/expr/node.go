@@ -131,7 +131,7 @@ func fold(n *node) *node {
 	if slices.ContainsFunc(n.args, func(arg *node) bool { return arg.op != opConstant }) {
 		return n
 	}
-	value, err := n.eval(scope{Batch: columnar.Batch{Rows: 1}, allowance: &allowance{foldAllowance + 64*len(n.args)}})
+	value, err := n.eval(scope{Batch: columnar.Batch{Rows: 1}, allowance: &allowance{left: foldAllowance + 64*len(n.args)}})
 	if errors.Is(err, errTooCostly) {
 		return n
 	}

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"math"
 	"unicode/utf8"
 
@@ -37,10 +38,11 @@ var regexFunctions = library{
 // search is a row whose first two arguments are a text and a regular expression.
 type search struct {
 	row
-	regex *javaregex.Regexp
+	regex     *javaregex.Regexp
+	stepsLeft *int
 }
 
-func (s search) matcher(text string) *javaregex.Matcher { return s.regex.Matcher(text, &s.left) }
+func (s search) matcher(text string) *javaregex.Matcher { return s.regex.Matcher(text, s.stepsLeft) }
 
 func searching(use javaregex.Use, further takes, result *types.Type, f func(search, output) error) function {
 	parameters := append(takes{aString, aString}, further...)
@@ -53,13 +55,18 @@ func searching(use javaregex.Use, further takes, result *types.Type, f func(sear
 		if err != nil {
 			return nil, err
 		}
-		// A matcher that runs out of steps leaves the allowance negative, which perCell reports.
 		return perCell(len(args), result, args, func(args []cell, out output) error {
 			regex, err := compile(args[1].value().Text, out.allowance)
 			if err != nil {
 				return err
 			}
-			return f(search{row{cells: args, allowance: out.allowance}, regex}, out)
+			// One search's steps also bound the memory that it backtracks with.
+			limit := min(baseAllowance, out.left+out.steps)
+			steps := limit
+			if err = f(search{row{cells: args}, regex, &steps}, out); steps < 0 {
+				return errTooCostly
+			}
+			return cmp.Or(err, out.work(limit-steps))
 		}), nil
 	}}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 	_ "time/tzdata"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -44,7 +45,7 @@ func answer(text string, env expr.Env) (typ string, values []*string) {
 			values[i] = new(strings.ToValidUTF8(result.(*array.String).Value(i), "\uFFFD"))
 		}
 	}
-	return strings.ToLower(e.Type().String()), values
+	return strings.ToLower(strings.ReplaceAll(e.Type().String(), " ", "")), values
 }
 
 // departures are the answers that Tarn means not to share.
@@ -57,8 +58,20 @@ var departures = map[string]string{
 }
 
 func TestExpressionsMeanWhatTheyDoInSpark(t *testing.T) {
-	lines := strings.Split(strings.TrimSuffix(string(Must(os.ReadFile("testdata/spark.tsv"))), "\n"), "\n")[1:]
-	if len(lines) < 1000 {
+	checkAnswers(t, "spark.tsv", 1500, expr.Env{})
+}
+
+func TestTimesMeanWhatTheyDoInSparkInAnotherZone(t *testing.T) {
+	checkAnswers(t, "spark_los_angeles.tsv", 30, expr.Env{Zone: Must(time.LoadLocation("America/Los_Angeles"))})
+}
+
+func answerLines(file string) []string {
+	return strings.Split(strings.TrimSuffix(string(Must(os.ReadFile("testdata/"+file))), "\n"), "\n")[1:]
+}
+
+func checkAnswers(t *testing.T, file string, least int, env expr.Env) {
+	lines := answerLines(file)
+	if len(lines) < least {
 		t.Fatalf("only %d cases", len(lines))
 	}
 	for _, line := range lines {
@@ -72,7 +85,7 @@ func TestExpressionsMeanWhatTheyDoInSpark(t *testing.T) {
 				want = slices.Repeat(want, fixtureRows.Rows)
 			}
 		}
-		typ, values := answer(fields[0], expr.Env{})
+		typ, values := answer(fields[0], env)
 		if got, want := string(Must(json.Marshal(values))), string(Must(json.Marshal(want))); typ != fields[1] || got != want {
 			t.Errorf("%s: got %s %s, want %s %s", fields[0], typ, got, fields[1], want)
 		}

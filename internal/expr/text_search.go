@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"errors"
 	"math"
 	"strings"
 	"unicode/utf8"
@@ -63,7 +64,7 @@ func replaceText(r row) (types.Value, error) {
 
 func translate(r row) (types.Value, error) {
 	s, from, to := r.text(0), r.text(1), []rune(r.text(2))
-	if err := r.spend(len(s) * (len(from) / 16)); err != nil {
+	if err := r.work(len(s) * (len(from) / 16)); err != nil {
 		return types.Value{}, err
 	}
 	return okText(strings.Map(func(c rune) rune {
@@ -109,7 +110,7 @@ func substringIndex(r row) (types.Value, error) {
 		if n < 0 {
 			at = strings.LastIndex(s[:to], separator)
 		}
-		switch err := r.spend(len(separator)); {
+		switch err := r.work(len(separator)); {
 		case at < 0 || err != nil:
 			return types.TextValue(s), err
 		case n == 1:
@@ -126,7 +127,7 @@ func substringIndex(r row) (types.Value, error) {
 
 // levenshtein is -1 above the threshold.
 func levenshtein(r row) (types.Value, error) {
-	if err := r.spend((len(r.text(0)) + 12) * len(r.text(1))); err != nil {
+	if err := errors.Join(r.spend(12*len(r.text(1))), r.work(len(r.text(0))*len(r.text(1)))); err != nil {
 		return types.Value{}, err
 	}
 	other := []rune(r.text(1))

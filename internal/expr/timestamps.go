@@ -168,6 +168,8 @@ func bindTimestampAdd(b *binder, args []*node) (*node, error) {
 			return okTime(0, false)
 		case u.months > 0:
 			return instantPlusMonths(r.long(1), amount, zone)
+		case u.micros < microsPerDay: // unlike an interval of as many hours
+			return okTime(add.ints(r.long(1), amount))
 		}
 		return plusTime(r.long(1), amount, zone)
 	}), nil
