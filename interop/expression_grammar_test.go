@@ -21,6 +21,7 @@ import (
 type form struct {
 	kind, text  string
 	approximate bool
+	isMisfit    bool
 }
 
 type grammar struct {
@@ -39,8 +40,9 @@ func loadGrammar() grammar {
 		case parts[1] == "|":
 			g.unions[parts[0]] = strings.Fields(parts[2])
 		default:
-			g.byKind[parts[0]] = append(g.byKind[parts[0]], form{parts[0], parts[2], parts[1] == "~"})
-			g.forms = append(g.forms, form{parts[0], parts[2], parts[1] == "~"})
+			f := form{kind: parts[0], text: parts[2], approximate: parts[1] == "~"}
+			g.byKind[parts[0]] = append(g.byKind[parts[0]], f)
+			g.forms = append(g.forms, f)
 		}
 	}
 	g.forms = slices.DeleteFunc(g.forms, func(f form) bool { return f.kind == "T" })
@@ -79,6 +81,20 @@ func (g grammar) fill(r Random, f form, depth int, list *[]*expression) *express
 	})
 	*list = append(*list, e)
 	return e
+}
+
+// misfit fills a form with leaves, one of which is likely to be of the wrong type. It is nil if no hole takes a value.
+func (g grammar) misfit(r Random, f form) *expression {
+	holes := slices.DeleteFunc(hole.FindAllStringIndex(f.text, -1), func(at []int) bool {
+		kind := f.text[at[0]+1 : at[1]]
+		return g.byKind[kind] == nil && g.unions[kind] == nil && kind != "small" && kind != "moment"
+	})
+	if len(holes) == 0 {
+		return nil
+	}
+	at := Pick(r, holes...)
+	f.text, f.isMisfit = f.text[:at[0]]+"@misfit"+f.text[at[1]:], true
+	return g.fill(r, f, 0, new([]*expression))
 }
 
 // expressionColumns has each column's type and its everyday values, as JSON.

@@ -21,6 +21,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/expr"
 	. "github.com/tarn/tarn/internal/testkit"
 	"github.com/tarn/tarn/internal/types"
@@ -30,7 +31,8 @@ import (
 type result struct {
 	typ         string
 	rows        []outcome
-	failsToPlan bool
+	failsToPlan bool // in Spark
+	unsupported bool // in Tarn
 }
 
 // outcome is a row's error, or else its value cast to STRING.
@@ -83,7 +85,9 @@ func askSpark(t *testing.T, expressions []*expression, request args, rows int) (
 func askTarn(t *testing.T, text string, schema *types.Type, rows columnar.Batch, env expr.Env) result {
 	typed, err := expr.Compile(text, schema, env)
 	if err != nil {
-		return failedResult("", err.Error(), rows.Rows)
+		r := failedResult("", err.Error(), rows.Rows)
+		r.unsupported = errors.Is(err, errs.ErrUnsupported)
+		return r
 	}
 	e := Must(expr.Compile("CAST(("+text+") AS STRING)", schema, env))
 	evaluate := func(chosen []bool) (outcomes []outcome) {
@@ -121,7 +125,7 @@ const (
 	lastBits   verdict = "last bits of a maths function"
 	javaDigits verdict = "Java 17's extra digits"
 	unreached  verdict = "only one reaches a part that fails"
-	wrapped    verdict = "Spark leaves the range of time"
+	wrapped    verdict = "Spark wraps around"
 	inherited  verdict = "a part differs in one of those ways"
 	different  verdict = "different"
 )
@@ -156,7 +160,7 @@ func judge(e *expression, typ string, ours, theirs outcome, parts []verdict) ver
 		return inherited
 	case ours.failed() != theirs.failed() && slices.Contains(parts, sameError):
 		return unreached
-	case strings.Contains(ours.problem, "outside the range of dates and timestamps"):
+	case strings.Contains(ours.problem, "outside the range of dates and timestamps"), strings.Contains(ours.problem, "quotient of two decimals overflows"):
 		return wrapped
 	case ours.text == "" || theirs.text == "":
 		return different
@@ -171,6 +175,7 @@ func judge(e *expression, typ string, ours, theirs outcome, parts []verdict) ver
 func TestRandomExpressionsMeanWhatTheyDoInSpark(t *testing.T) {
 	g, zones := loadGrammar(), []string{"UTC", "America/Los_Angeles", "America/Sao_Paulo", "Australia/Lord_Howe"}
 	cells, distinct, withValues := map[verdict]int{}, map[string]bool{}, map[string]bool{}
+	refused := 0
 	report := t.Errorf // so that later seeds run too
 	Property(t, len(zones), func(t *testing.T, r Random) {
 		zone := zones[Must(strconv.Atoi(strings.TrimPrefix(filepath.Base(t.Name()), "seed")))%len(zones)]
@@ -179,11 +184,18 @@ func TestRandomExpressionsMeanWhatTheyDoInSpark(t *testing.T) {
 		var expressions []*expression
 		for _, f := range g.forms {
 			g.fill(r, f, 2, &expressions)
+			if e := g.misfit(r, f); e != nil && r.IntN(3) == 0 {
+				expressions = append(expressions, e)
+			}
 		}
 		answers := askSpark(t, expressions, args{"rows": saveRows(t, record), "ddl": schemaDDL, "zone": zone}, rows.Rows)
 		verdicts := map[*expression][]verdict{}
 		for i, e := range expressions {
 			ours, theirs := askTarn(t, e.text, schema, rows, expr.Env{Zone: Must(time.LoadLocation(zone))}), answers[i]
+			if e.isMisfit && ours.unsupported {
+				refused++
+				continue
+			}
 			reported := ours.typ != theirs.typ
 			if distinct[e.text] = true; reported {
 				report("%s is %q %s, but in Spark %q %s", e.text, ours.typ, ours.rows[0].problem, theirs.typ, theirs.rows[0].problem)
@@ -211,7 +223,7 @@ func TestRandomExpressionsMeanWhatTheyDoInSpark(t *testing.T) {
 	for _, count := range cells {
 		total += count
 	}
-	t.Logf("%d distinct expressions, of which %d gave values; of their %d results: %v", len(distinct), len(withValues), total, cells)
+	t.Logf("%d distinct expressions, of which %d gave values; of their %d results: %v; %d more misfits are unsupported", len(distinct), len(withValues), total, cells, refused)
 	if !t.Failed() && (len(distinct) < 3000 || len(withValues) < len(distinct)*85/100 || cells[sameValue] < total*55/100 || agreed < total*99/100) {
 		t.Error("too few expressions, values or exact agreements")
 	}

@@ -30,7 +30,7 @@ func widerType(a, b *types.Type) *types.Type {
 	case a.Kind == types.Void:
 		return b
 	case b.Kind == types.Variant:
-		if a.Kind == b.Kind {
+		if a.Kind == b.Kind || a.Kind == types.String {
 			return b
 		}
 	case b.Kind.IsContainer():

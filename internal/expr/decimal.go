@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/literal"
 	"github.com/tarn/tarn/internal/types"
 )
@@ -79,7 +80,7 @@ func (f *operator) wholeQuotient(args []*node) *node {
 				return 0, err
 			}
 			if !digits.IsInt64() {
-				return 0, errOverflow(t)
+				return 0, errs.New(errs.ErrInvalid, "the whole quotient of two decimals overflows BIGINT")
 			}
 			return digits.Int64(), nil
 		})

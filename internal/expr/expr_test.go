@@ -3,6 +3,7 @@ package expr_test
 import (
 	"fmt"
 	"math/big"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -156,5 +157,14 @@ func TestYearsAndDatesOfTimestampsSkip(t *testing.T) {
 		"month(ts) = 1": true, "ts > current_timestamp() - INTERVAL 1 DAY": false,
 	} {
 		Equal(t, Must(expr.Condition(text, fixtureSchema, expr.Env{Now: june.AddDate(1, 0, 0)})).MayMatch(known), want)
+	}
+}
+
+func TestTheManualNamesEveryFunction(t *testing.T) {
+	manual := string(Must(os.ReadFile("../../docs/expressions.md")))
+	for _, name := range expr.FunctionNames() {
+		if !strings.Contains(manual, "`"+name+"`") && !strings.Contains(manual, strings.ToUpper(name)) {
+			t.Errorf("%s is missing", name)
+		}
 	}
 }

@@ -21,7 +21,7 @@ var jsonFunctions = library{
 }
 
 var (
-	jsonInstant, _ = datepattern.ForFormatting("yyyy-MM-dd'T'HH:mm:ss.SSSXXX")
+	jsonInstant, _ = datepattern.ForFormatting("yyyy-MM-dd'T'HH:mm:ss.SSSXXXXX")
 	jsonWall, _    = datepattern.ForFormatting("yyyy-MM-dd'T'HH:mm:ss.SSS")
 )
 

@@ -41,13 +41,7 @@ func bindSubscript(b *binder, args []*node) (*node, error) {
 	switch container, key := args[0], args[1]; {
 	case container.typ.Kind == types.Map:
 		return b.lookUp(container, key)
-	case container.typ.Kind == types.Array && key.typ.Kind.IsInteger():
-		return elementAt(container, key, 0, false), nil
-	case container.typ.Kind == types.Array && (key.typ.Kind == types.Void || key.typ.Kind == types.String && container.typ.Fields[0].Type.Kind != types.Struct):
-		key, err := b.expect(key, types.Integer)
-		if err != nil {
-			return nil, err
-		}
+	case container.typ.Kind == types.Array && (key.typ.Kind.IsInteger() || key.typ.Kind == types.Void):
 		return elementAt(container, key, 0, false), nil
 	case key.op == opConstant && key.typ.Kind == types.String:
 		return b.field(container, key.value.Text)

@@ -25,7 +25,7 @@ func (p *parser) functionCall(name string, at int) *syntax {
 		return structOf(at, p.namedList())
 	case name == "trim":
 		return p.trim(at)
-	case name == "extract" && first.kind != endToken && strings.EqualFold(p.tokens[1].text, "from"):
+	case name == "extract" && first.kind == wordToken && strings.EqualFold(p.tokens[1].text, "from"):
 		p.tokens = p.tokens[2:]
 		return call(name, at, append([]*syntax{constantSyntax(textConstant(first.text), first.at)}, p.list()...)...)
 	case name == "position":
@@ -58,7 +58,7 @@ func (p *parser) functionCall(name string, at int) *syntax {
 func (p *parser) trim(at int) *syntax {
 	side := p.acceptAny("both", "leading", "trailing")
 	name := map[string]string{"": "trim", "both": "trim", "leading": "ltrim", "trailing": "rtrim"}[side]
-	if p.accept("from") {
+	if side != "" && p.accept("from") {
 		return call(name, at, p.list()...)
 	}
 	first := p.expression()

@@ -65,8 +65,12 @@ func cos(x float64) float64 {
 
 func tan(x float64) float64 {
 	turns, rest := quadrant(x)
-	if turns&1 != 0 {
-		return -1 / math.Tan(rest)
+	result := math.Tan(rest)
+	if math.Abs(rest) < 1e-6 { // where Go drops the second term too soon
+		result = rest + rest*rest*rest/3
 	}
-	return math.Tan(rest)
+	if turns&1 != 0 {
+		return -1 / result
+	}
+	return result
 }
