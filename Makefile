@@ -5,9 +5,10 @@ GOLANGCI_LINT := v2.15.0
 VEGA_DATASETS := 3.3.1
 DELTA_SPARK := 4.4.0
 RUN ?= .
+FUZZTIME ?= 10m
 CORPUS ?= ../shared/conformance
 
-.PHONY: test race lint interop conformance bench spark-answers binaries peers
+.PHONY: test race lint interop fuzz conformance bench spark-answers binaries peers
 
 test:
 	go test ./...
@@ -24,6 +25,14 @@ lint: $(TOOLS)/golangci-lint-$(GOLANGCI_LINT) $(TOOLS)/venv/installed
 
 interop: binaries peers
 	go test -tags interop -count 1 -timeout 1h -v -run '$(RUN)' ./interop
+
+# Each target in turn. An input that fails is saved in its package's testdata, as a test.
+fuzz:
+	for package in $$(go list ./...); do \
+		for target in $$(go test -list '^Fuzz' $$package | grep ^Fuzz); do \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x $$package || exit; \
+		done; \
+	done
 
 # The corpus is public test tables, which are kept outside the repository.
 conformance: binaries $(TOOLS)/venv/installed

@@ -80,6 +80,18 @@ func compressHadoopLZ4(out, page []byte) (_ []byte, err error) {
 	return out, nil
 }
 
+// greatestRatio bounds how many bytes one byte of a page can stand for, so that a damaged size costs no memory.
+func greatestRatio(codec format.CompressionCodec) int64 {
+	switch codec {
+	case format.Uncompressed, format.Snappy:
+		return 32
+	case format.Gzip, format.Lz4, format.Lz4Raw:
+		return 1 << 11
+	default:
+		return 1 << 20
+	}
+}
+
 var errWrongLength = errors.New("it has another length than its header says")
 
 // decompress fills all of dst.

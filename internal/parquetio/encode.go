@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"fmt"
 	"hash/crc32"
 	"slices"
 	"sync"
@@ -107,6 +108,9 @@ func (e *chunkEncoder) load(leaf *leafLayout, batches []columnar.Batch) error {
 		if err != nil {
 			return err
 		}
+	}
+	if e.levels.count > maxEntries { // it could not be read back
+		return fmt.Errorf("%s: %w", describeSteps(leaf.steps), errTooManyEntries)
 	}
 	return nil
 }

@@ -19,6 +19,8 @@ const (
 	tailGuess     = 128 << 10
 	maxFooterSize = 256 << 20
 	maxPageSize   = 1 << 30
+	// maxEntries bounds the values and nulls of one leaf that are decoded at once. A few bytes of a page can stand for billions.
+	maxEntries = 1 << 26
 )
 
 // File is an open Parquet file. It is safe for concurrent use.

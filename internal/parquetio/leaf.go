@@ -34,6 +34,8 @@ type leafReader struct {
 	indexed             bool
 }
 
+var errTooManyEntries = errs.New(errs.ErrUnsupported, "a page, or a batch of rows, holds more than %d values in one column", maxEntries)
+
 func levelWidth(highest int32) int { return bits.Len32(uint32(highest)) }
 
 // loadPage moves on to the next page that has entries, taking in a dictionary on the way.
@@ -203,8 +205,8 @@ func (r *leafReader) take(n int) error {
 		}
 	}
 	r.count, r.pageLeft = r.count+n, r.pageLeft-int64(n)
-	if r.count > columnar.MaxOffset {
-		return columnar.ErrTooLarge
+	if r.count > maxEntries {
+		return errTooManyEntries
 	}
 	return r.takeValues(present)
 }

@@ -95,7 +95,7 @@ func (p *pageReader) next() (pageHeader, []byte, error) {
 		}
 	}
 	// Some writers understate a chunk's size, so that only bounds pages that are large too.
-	if min(stored, size) < levels || int64(size) > max(p.largest, 16<<20) {
+	if min(stored, size) < levels || int64(size) > max(p.largest, 16<<20) || int64(size) > (int64(stored)+64)*greatestRatio(codec) {
 		return header, nil, damaged("a page header gives an impossible size")
 	}
 	if err := p.fetch(stored); err != nil {

@@ -22,6 +22,8 @@ func toPlain(leaf *node, encoding format.Encoding, page []byte, limit int) ([]by
 		return columnar.Reinterpret[byte](columnar.UnpackBits(page, min(limit, 8*len(page)))), nil
 	case encoding == format.Plain:
 		return page, nil
+	case limit > maxEntries:
+		return nil, errTooManyEntries
 	case encoding == format.RLE && physical == format.Boolean:
 		return decodeBooleanRuns(page, limit)
 	case encoding == format.ByteStreamSplit && physical != format.ByteArray && physical != format.Boolean:
@@ -100,6 +102,9 @@ func decodeDeltas(page []byte, limit int) (values []int64, rest []byte, err erro
 	blockSize, miniBlocks, total, last := cut(), cut(), cut(), cutSigned()
 	if err != nil || total > uint64(limit) || blockSize > math.MaxInt32 || miniBlocks == 0 || miniBlocks > blockSize || blockSize%(8*miniBlocks) != 0 {
 		return nil, nil, damaged("a delta-encoded page has an invalid header")
+	}
+	if total > 1+blockSize*uint64(len(page)) { // every block takes some bytes
+		return nil, nil, errShortPage
 	}
 	values = make([]int64, total)
 	perMini, todo := int(blockSize/miniBlocks), values[copy(values, []int64{last}):]
