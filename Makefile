@@ -24,7 +24,7 @@ lint: $(TOOLS)/golangci-lint-$(GOLANGCI_LINT) $(TOOLS)/venv/installed
 	$(PYTHON) -m mypy
 
 interop: binaries peers
-	go test -tags interop -count 1 -timeout 1h -v -run '$(RUN)' ./interop
+	go test -tags interop -count 1 -timeout 1h $(if $(SHORT),-short) -v -run '$(RUN)' ./interop
 
 # Each target in turn. An input that fails is saved in its package's testdata, as a test.
 fuzz:

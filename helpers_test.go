@@ -66,6 +66,51 @@ func (f *fixture) write(r array.RecordReader, options *tarn.WriteOptions) *tarn.
 	return result
 }
 
+// properties reads K=V pairs.
+func properties(pairs ...string) map[string]string {
+	all := map[string]string{}
+	for _, pair := range pairs {
+		key, value, _ := strings.Cut(pair, "=")
+		all[key] = value
+	}
+	return all
+}
+
+// created returns a new table without rows.
+func created(t *testing.T, schema, partitionBy string, pairs ...string) *fixture {
+	f := newFixture(t)
+	Must(f.Create(f.ctx, schema, &tarn.CreateOptions{PartitionBy: strings.Fields(partitionBy), Properties: properties(pairs...)}))
+	return f
+}
+
+func (f *fixture) append(ddl, text string) *tarn.Result {
+	f.t.Helper()
+	return f.write(rows(ddl, text), appending)
+}
+
+func replacing(where string) *tarn.WriteOptions {
+	return &tarn.WriteOptions{Mode: tarn.Overwrite, ReplaceWhere: where, Force: true}
+}
+
+func (f *fixture) alter(changes ...tarn.Alteration) *tarn.Result {
+	f.t.Helper()
+	result, err := f.Alter(f.ctx, changes...)
+	if err != nil {
+		f.t.Fatal(err)
+	}
+	return result
+}
+
+func (f *fixture) refusesToAlter(change tarn.Alteration, class error, parts ...string) {
+	f.t.Helper()
+	before := f.stored()
+	_, err := f.Alter(f.ctx, change)
+	WantError(f.t, err, class, parts...)
+	SameSet(f.t, f.stored(), before)
+}
+
+func (f *fixture) describe() *tarn.Description { return Must(f.reopen(nil).latest().Describe(f.ctx)) }
+
 func (f *fixture) upsert(r array.RecordReader, key ...string) *tarn.Result {
 	return Must(f.Upsert(f.ctx, r, key, nil))
 }

@@ -112,14 +112,6 @@ func TestACheckpointHoldsAllThatReplayDoes(t *testing.T) {
 	Equal(t, f.reopen(nil).write(rows("id INT", `[{"id":4}]`), appending).Version, 5)
 }
 
-func TestACheckpointThatTarnCannotWriteIsAWarning(t *testing.T) {
-	f := newLog(t, 1, 1)
-	f.edit(0, "metaData", func(m object) { m["configuration"].(object)["delta.checkpoint.writeStatsAsStruct"] = "true" })
-	result := f.reopen(nil).write(ids(1), appending)
-	Equal(t, result.Committed && strings.Contains(result.Warnings[0], "writeStatsAsStruct"), true)
-	Equal(t, Must(filepath.Glob(f.logPath(1, ".checkpoint*"))), nil)
-}
-
 func TestOneCompleteSetOfCheckpointPartsIsUsed(t *testing.T) {
 	f := newLog(t, 3, 5)
 	whole := f.checkpoint(3)
@@ -232,18 +224,17 @@ func TestFeaturesAreHonouredOrRefusedByName(t *testing.T) {
 		{protocol: legacy, property: "delta.columnMapping.mode=none", columnMetadata: `"delta.columnMapping.physicalName":"leftover"`},
 		{protocol: listed(`"timestampWithoutTimezone"`, `"timestampWithoutTimezone","columnMapping"`)},
 		{protocol: listed(`"vacuumProtocolCheck"`, `"vacuumProtocolCheck","changeDataFeed"`)},
-		{protocol: legacy, property: "delta.columnMapping.mode=name", noRead: "columnMapping"},
-		{protocol: listed(``, `"columnMapping"`), property: "delta.columnMapping.mode=id", noRead: "columnMapping"},
-		{protocol: listed(`"deletionVectors"`, `"deletionVectors"`), property: "delta.enableDeletionVectors=false", noRead: "deletionVectors"},
+		{protocol: listed(``, `"columnMapping"`), property: "delta.columnMapping.mode=name", columnMetadata: `"delta.columnMapping.physicalName":"id"`},
+		{protocol: listed(`"typeWidening-preview"`, `"typeWidening-preview","icebergCompatV2","checkpointProtection"`)},
+		{protocol: legacy, property: "delta.columnMapping.mode=future", noRead: "mapping mode"},
+		{protocol: legacy, columnMetadata: `"delta.typeChanges":[{"fromType":"string","toType":"long"}]`, noRead: "from STRING to BIGINT"},
+		{protocol: listed(`"catalogManaged"`, `"catalogManaged"`), noRead: "catalogManaged"},
 		{protocol: listed(`"fromTheFuture"`, `"fromTheFuture"`), noRead: "fromTheFuture"},
 		{protocol: `{"minReaderVersion":4,"minWriterVersion":8}`, noRead: "reader version 4"},
 		{protocol: `{"minReaderVersion":1,"minWriterVersion":8}`, noWrite: "writer version 8"},
-		{protocol: listed(``, `"fromTheFuture","rowTracking"`), noWrite: "fromTheFuture, rowTracking"},
-		{protocol: legacy, property: "delta.enableChangeDataFeed=true", noWrite: "changeDataFeed"},
-		{protocol: legacy, property: "delta.constraints.positive=id > 0", noWrite: "checkConstraints"},
-		{protocol: legacy, columnMetadata: `"delta.invariants":"{}"`, noWrite: "invariants"},
-		{protocol: legacy, columnMetadata: `"delta.generationExpression":"1"`, noWrite: "generatedColumns"},
-		{protocol: legacy, columnMetadata: `"delta.identity.start":1`, noWrite: "identityColumns"},
+		{protocol: listed(``, `"fromTheFuture","appendOnly","fromFurtherOn"`), noWrite: "fromTheFuture, fromFurtherOn"},
+		{protocol: listed(``, `"icebergCompatV2"`), property: "delta.enableIcebergCompatV2=true", noWrite: "icebergCompatV2"},
+		{protocol: legacy, property: "delta.constraints.odd=my_function(id)", noWrite: "my_function"},
 		{protocol: legacy, columnMetadata: `"__CHAR_VARCHAR_TYPE_STRING":"varchar(3)"`, noWrite: "VARCHAR"},
 	} {
 		t.Run(c.noRead+c.noWrite, func(t *testing.T) {
@@ -269,18 +260,6 @@ func TestFeaturesAreHonouredOrRefusedByName(t *testing.T) {
 			Equal(t, len(f.actions(2, "protocol")), 0)
 		})
 	}
-}
-
-// Keyed on its path alone the file would seem removed, and the table would read as empty.
-func TestAFileWithADeletionVectorIsAnotherLogicalFile(t *testing.T) {
-	f := newLog(t, 100, 1)
-	plain, marked := f.actions(0, "add")[0], f.actions(0, "add")[0]
-	marked["deletionVector"] = object{"storageType": "u", "pathOrInlineDv": "x", "offset": 1, "sizeInBytes": 1, "cardinality": 1}
-	f.commit(1, object{"add": marked}, object{"remove": plain})
-	_, err := f.read("")
-	WantError(t, err, tarn.ErrUnsupported, "deletionVectors")
-	f.commit(2, object{"add": plain}, object{"remove": marked})
-	f.wantRows("0")
 }
 
 func TestAnOpenTableReadsOnlyNewCommitsAndABlindAppendNoFileList(t *testing.T) {

@@ -117,14 +117,28 @@ func TestOneFileIsOneKeyHoweverItsPathIsSpelt(t *testing.T) {
 	f.wantRows("3")
 }
 
-func TestAnAbsolutePathIsNeverJoinedToTheRoot(t *testing.T) {
-	for _, prefix := range []string{"/", "file:/", "s3://bucket/"} {
+func TestAbsolutePathsAreFollowedButNeverJoinedToTheRoot(t *testing.T) {
+	source := newFixture(t)
+	source.write(ids(1), nil)
+	name := source.actions(0, "add")[0]["path"].(string)
+	Check(os.Rename(filepath.Join(source.dir, name), filepath.Join(source.dir, "aa:bb.parquet")))
+	source.edit(0, "add", func(add object) { add["path"] = "aa:bb.parquet" })
+	source.wantRows("1")
+
+	absolute := strings.ReplaceAll(source.dir, " ", "%20") + "/aa:bb.parquet"
+	for _, prefix := range []string{"", "file:", "file://", "file://localhost"} {
 		f := newFixture(t)
-		f.write(ids(1), nil)
-		f.edit(0, "add", func(add object) { add["path"] = prefix + add["path"].(string) })
-		_, err := f.read("")
-		WantError(t, err, tarn.ErrUnsupported, "absolute path")
+		f.write(ids(2), nil)
+		f.edit(0, "add", func(add object) { add["path"] = prefix + absolute })
+		f.wantRows("1")
+		_, err := scanLines(f.ctx, f.reopen(&tarn.Options{Store: Must(storage.Local(f.dir))}).latest(), nil)
+		WantError(t, err, tarn.ErrUnsupported, "outside the table's store")
+		f.commit(1, object{"remove": object{"path": "file:" + absolute, "dataChange": true}})
+		f.wantRows()
 	}
+	source.edit(0, "add", func(add object) { add["path"] = "s3://bucket/aa:bb.parquet" })
+	_, err := source.read("")
+	WantError(t, err, tarn.ErrUnsupported, "s3://bucket/aa:bb.parquet")
 }
 
 func TestTenThousandPartitionsStayWithinMemoryAndFileHandles(t *testing.T) {

@@ -178,8 +178,9 @@ func TestPropertiesAreChecked(t *testing.T) {
 	f := newFixture(t)
 	f.refuses(ids(1), with("delta.checkpointIntervall", "5"), tarn.ErrUnsupported, `did you mean "delta.checkpointInterval"`)
 	f.refuses(ids(1), with("delta.checkpointInterval", "0"), tarn.ErrInvalid, "delta.checkpointInterval")
-	f.refuses(ids(1), with("delta.enableDeletionVectors", "true"), tarn.ErrUnsupported, "deletionVectors")
-	f.refuses(ids(1), with("delta.enableChangeDataFeed", "true"), tarn.ErrUnsupported, "changeDataFeed")
+	f.refuses(ids(1), with("delta.enableIcebergCompatV2", "true"), tarn.ErrUnsupported, "icebergCompatV2")
+	f.refuses(ids(1), with("delta.columnMapping.maxColumnId", "9"), tarn.ErrInvalid, "kept up by")
+	f.refuses(ids(1), with("delta.dataSkippingStatsColumns", "di"), tarn.ErrSchema, "unknown column di")
 	f.refuses(ids(1), with("delta.feature.madeUp", "supported"), tarn.ErrUnsupported, "madeUp")
 	f.write(ids(1), with("delta.parquet.compression.codec", "ZSTD"))
 	if path := Must(f.latest().Files(f.ctx))[0].Path; !strings.HasSuffix(path, ".zstd.parquet") {

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	reference "github.com/apache/arrow-go/v18/parquet/variant"
 
 	"github.com/tarn/tarn/internal/types"
 )
@@ -36,7 +37,12 @@ func Cell(a arrow.Array, i int) string {
 	}
 	var parts []string
 	switch a := a.(type) {
+	case array.ExtensionArray:
+		return Cell(a.Storage(), i)
 	case *array.Struct:
+		if text, ok := variantCell(a, i); ok {
+			return text
+		}
 		for f := range a.NumField() {
 			parts = append(parts, Cell(a.Field(f), i))
 		}
@@ -60,6 +66,23 @@ func Cell(a arrow.Array, i int) string {
 		return fmt.Sprint(int32(a.Value(i)))
 	}
 	return a.ValueStr(i)
+}
+
+// variantCell renders a struct of a variant's two parts as JSON, since one value has many encodings.
+func variantCell(a *array.Struct, i int) (string, bool) {
+	part := func(name string) []byte {
+		if at, ok := a.DataType().(*arrow.StructType).FieldIdx(name); ok && a.NumField() == 2 {
+			if bytes, ok := a.Field(at).(*array.Binary); ok {
+				return bytes.Value(i)
+			}
+		}
+		return nil
+	}
+	metadata, value := part("metadata"), part("value")
+	if len(metadata) == 0 || len(value) == 0 {
+		return "", false
+	}
+	return "variant " + string(Must(Must(reference.New(metadata, value)).MarshalJSON())), true
 }
 
 // Lines renders rows, with a bar between their cells.

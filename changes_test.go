@@ -1,0 +1,161 @@
+package tarn_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tarn/tarn"
+	. "github.com/tarn/tarn/internal/testkit"
+)
+
+const feedOn = "delta.enableChangeDataFeed=true"
+
+func (f *fixture) changes(o tarn.ChangesOptions) ([]string, error) {
+	if o.Columns == nil {
+		o.Columns = []string{"_commit_version", "_change_type", "id"}
+	}
+	reader, err := f.reopen(nil).Changes(f.ctx, &o)
+	if err != nil {
+		return nil, err
+	}
+	lines, err := ReadLines(reader)
+	for i := range lines {
+		lines[i] = strings.ReplaceAll(lines[i], `"`, "")
+	}
+	return lines, err
+}
+
+func (f *fixture) wantChanges(from int64, want ...string) {
+	f.t.Helper()
+	SameLines(f.t, Must(f.changes(tarn.ChangesOptions{FromVersion: from})), want)
+}
+
+func (f *fixture) refusesChanges(from int64, class error, parts ...string) {
+	f.t.Helper()
+	_, err := f.changes(tarn.ChangesOptions{FromVersion: from})
+	WantError(f.t, err, class, parts...)
+}
+
+func TestChangesAreDerivedFromAddsRemovesAndVectors(t *testing.T) {
+	f := created(t, "id BIGINT", "", feedOn, "delta.enableDeletionVectors=true")
+	f.write(sequence(4), appending)
+	add := f.mark(f.mark(f.mark(f.actions(1, "add")[0], 1), 1, 2), 2, 3)
+	f.mark(f.mark(add), 0)
+	f.write(ids(9), overwriting)
+	f.wantChanges(2, "2|delete|1", "3|delete|2", "4|delete|3", "4|insert|1", "5|insert|2", "5|insert|3", "6|delete|0",
+		"7|delete|1", "7|delete|2", "7|delete|3", "7|insert|9")
+
+	moved := f.actions(7, "add")[0]
+	moved["dataChange"] = false
+	f.commit(8, object{"add": moved})
+	f.wantChanges(8)
+}
+
+func TestReplacingSomeRowsOfAFileShowsOnlyThose(t *testing.T) {
+	f := created(t, "id BIGINT, p STRING", "p", feedOn, "delta.columnMapping.mode=name")
+	f.append("id BIGINT, p STRING", `[{"id":1,"p":"a b"},{"id":2,"p":"a b"},{"id":3}]`)
+	f.write(rows("id BIGINT, p STRING", `[{"id":4,"p":"c"}]`), replacing("id >= 2"))
+	all := tarn.ChangesOptions{FromVersion: 2, ScanOptions: tarn.ScanOptions{Columns: []string{"_change_type", "id", "p"}}}
+	SameSet(t, Must(f.changes(all)), []string{"delete|2|a b", "delete|3|null", "insert|4|c"})
+	all.Where = "p = 'a b' AND _change_type = 'delete' OR _commit_version > 2"
+	SameSet(t, Must(f.changes(all)), []string{"delete|2|a b"})
+	f.wantRows(`1|"a b"`, `4|"c"`)
+
+	// With nothing to delete, the adds say it all.
+	f.write(rows("id BIGINT", `[{"id":7}]`), replacing("id = 7"))
+	Equal(t, f.actions(3, "cdc"), nil)
+	f.wantChanges(3, "3|insert|7")
+	f.refuses(rows("id BIGINT", `[{"id":8}]`), replacing("id = 1"), tarn.ErrConstraint)
+}
+
+func TestARemoveWithoutPartitionValuesGetsThemFromTheLog(t *testing.T) {
+	f := created(t, "id BIGINT, p INT", "p", feedOn)
+	f.append("id BIGINT, p INT", `[{"id":1,"p":7}]`)
+	f.commit(2, object{"remove": object{"path": f.actions(1, "add")[0]["path"], "dataChange": true}})
+	SameLines(t, Must(f.changes(tarn.ChangesOptions{FromVersion: 2, ScanOptions: tarn.ScanOptions{Columns: []string{"p"}}})), []string{"7"})
+}
+
+func TestChangesByTime(t *testing.T) {
+	f := created(t, "id BIGINT", "", feedOn)
+	day := func(n int64) time.Time { return time.Date(2024, 1, 1+int(n), 0, 0, 0, 0, time.UTC) }
+	for version := range int64(4) {
+		if version > 0 {
+			f.write(ids(version), appending)
+		}
+		Check(os.Chtimes(f.logPath(version, ".json"), day(version), day(version)))
+	}
+	between := func(from, to time.Time) []string {
+		return Must(f.changes(tarn.ChangesOptions{FromTime: from, ToTime: to, ScanOptions: tarn.ScanOptions{Columns: []string{"id"}}}))
+	}
+	SameLines(t, between(day(1), day(2)), []string{"1", "2"})
+	SameLines(t, between(day(1).Add(1), day(3).Add(-1)), []string{"2"})
+	SameLines(t, between(day(-5), day(50)), []string{"1", "2", "3"})
+	SameLines(t, between(day(1).Add(1), day(1).Add(2)), nil)
+	SameLines(t, between(day(9), time.Time{}), nil)
+	_, err := f.changes(tarn.ChangesOptions{FromTime: day(2), ToTime: day(1)})
+	WantError(t, err, tarn.ErrInvalid, "ends before it starts")
+
+	// The time is an instant, whatever the reader's zone.
+	reader := Must(f.reopen(&tarn.Options{TimeZone: time.FixedZone("", 7200)}).Changes(f.ctx, &tarn.ChangesOptions{FromVersion: 3}))
+	SameLines(t, Must(ReadLines(reader)), []string{fmt.Sprintf(`3|"insert"|3|%d`, day(3).UnixMicro())})
+}
+
+func TestARangeThatWasNotRecordedIsRefused(t *testing.T) {
+	f := newFixture(t)
+	f.write(ids(0), nil)
+	f.refusesChanges(0, tarn.ErrNotFound, "delta.enableChangeDataFeed=true")
+	for _, on := range []string{"true", "false", "true"} {
+		Equal(t, f.alter(tarn.SetProperty("delta.enableChangeDataFeed", on)).FilesAdded, 0)
+		f.write(ids(1), appending)
+	}
+	f.refusesChanges(1, tarn.ErrNotFound, "version 4 were not recorded", "the first usable version is 5")
+	f.wantChanges(5, "6|insert|1")
+	SameLines(t, Must(f.changes(tarn.ChangesOptions{FromVersion: 1, ToVersion: new(int64(2))})), []string{"2|insert|1"})
+	_, err := f.changes(tarn.ChangesOptions{FromVersion: 3, ToVersion: new(int64(3))})
+	WantError(t, err, tarn.ErrNotFound, "the first usable version is 5")
+	f.refusesChanges(7, tarn.ErrNotFound, "the latest is 6")
+}
+
+func TestARangeThatHasExpiredIsRefused(t *testing.T) {
+	f := created(t, "id BIGINT", "", feedOn, "delta.checkpointInterval=2")
+	for id := range int64(4) {
+		f.write(ids(id), overwriting)
+	}
+	f.cleanUp(2)
+	f.refusesChanges(1, tarn.ErrNotFound, "expired", "the first usable version is 2")
+	SameLines(t, Must(f.changes(tarn.ChangesOptions{FromVersion: 2, ToVersion: new(int64(2))})), []string{"2|delete|0", "2|insert|1"})
+	Check(os.Remove(filepath.Join(f.dir, f.actions(2, "add")[0]["path"].(string))))
+	f.refusesChanges(2, tarn.ErrNotFound, "expired", "the first usable version is 4")
+	f.wantChanges(4, "4|delete|2", "4|insert|3")
+}
+
+func TestARangeMayCrossNewAndWiderColumnsButNoOtherSchemaChange(t *testing.T) {
+	f := created(t, "id INT, x INT", "", feedOn, "delta.enableTypeWidening=true")
+	f.append("id INT", `[{"id":1}]`)
+	f.alter(tarn.AddColumn("y", "INT"), tarn.WidenColumn("id", "DOUBLE"), tarn.MoveColumn("id", "x"), tarn.SetProperty("delta.columnMapping.mode", "name"))
+	f.wantChanges(0, "1|insert|1")
+	f.alter(tarn.RenameColumn("x", "z"))
+	f.refusesChanges(0, tarn.ErrSchema, "version 3 changed the schema", "the first usable version is 3")
+	f.alter(tarn.DropColumn("y"), tarn.AddColumn("y", "INT"))
+	f.refusesChanges(3, tarn.ErrSchema, "the first usable version is 4")
+
+	// The rows that this deletes have the old schema.
+	f.write(rows("id STRING", `[{"id":"a"}]`), &tarn.WriteOptions{Mode: tarn.Overwrite, OverwriteSchema: true})
+	f.append("id STRING", `[{"id":"b"}]`)
+	f.refusesChanges(5, tarn.ErrSchema, "the first usable version is 6")
+	f.wantChanges(6, "6|insert|b")
+}
+
+func TestTheFeedReservesItsColumnsNames(t *testing.T) {
+	created(t, "id INT, _Commit_Version INT", "").refusesToAlter(tarn.SetProperty("delta.enableChangeDataFeed", "true"), tarn.ErrSchema, "_commit_version")
+}
+
+func TestUpsertRefusesATableWithTheFeedOn(t *testing.T) {
+	f := created(t, "id BIGINT", "", feedOn)
+	_, err := f.Upsert(f.ctx, ids(1), []string{"id"}, nil)
+	WantError(t, err, tarn.ErrUnsupported, "changeDataFeed")
+}
