@@ -88,8 +88,9 @@ func (f *fixture) append(ddl, text string) *tarn.Result {
 	return f.write(rows(ddl, text), appending)
 }
 
-func replacing(where string) *tarn.WriteOptions {
-	return &tarn.WriteOptions{Mode: tarn.Overwrite, ReplaceWhere: where, Force: true}
+// deleteWhere replaces the rows that match with none.
+func (f *fixture) deleteWhere(where string) *tarn.Result {
+	return f.write(ids(), &tarn.WriteOptions{Mode: tarn.Overwrite, ReplaceWhere: where, Force: true})
 }
 
 func (f *fixture) alter(changes ...tarn.Alteration) *tarn.Result {

@@ -47,7 +47,7 @@ func TestRowsKeepTheirIDsWhenTheyAreCopiedOrUpdated(t *testing.T) {
 	Equal(t, f.actions(3, "commitInfo")[0]["tags"], any(object{"delta.rowTracking.preserved": "true"}))
 	Equal(t, strings.Contains(f.actions(3, "add")[0]["stats"].(string), "_row"), false)
 	f.cleanUp(3)
-	f.reopen(nil).write(ids(), replacing("id = 13"))
+	f.reopen(nil).deleteWhere("id = 13")
 	SameSet(t, f.stableIDs(4), []string{"11 is 1 of 1", "12 is 2 of 3", "14 is 7 of 3"})
 	Equal(t, f.actions(4, "domainMetadata")[0]["configuration"], any(`{"rowIdHighWaterMark":10}`))
 	f.wantRows("11|null", "12|1", "14|null")

@@ -78,7 +78,7 @@ func TestVectorsCountRowsFromTheStartOfTheFile(t *testing.T) {
 	f.wantWhere("id BETWEEN 69999 AND 70001", "69999", "70001")
 
 	// A rewrite must not bring them back, not even in a row group that it could otherwise copy.
-	f.write(ids(), replacing("id = 5"))
+	f.deleteWhere("id = 5")
 	Equal(t, f.describe().Rows, size-5)
 	Equal(t, f.upsert(ids(size-2, size-1), "id").RowsInserted, 1)
 }

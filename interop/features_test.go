@@ -32,7 +32,7 @@ const (
 	nested      = "s STRUCT<a: INT, l: ARRAY<STRUCT<b: STRING>>>, m MAP<STRING, STRUCT<c: DOUBLE>>, p STRING"
 	nestedValue = "named_struct('a', k, 'l', array(named_struct('b', string(k)))) s, map('x', named_struct('c', k / 2)) m, concat('p ', k % 2) p"
 	variants    = "v VARIANT, l ARRAY<VARIANT>"
-	variantJSON = `parse_json(concat('{"a":', k, ',"b":["é",1.25,null],"k', k, '":{"c":true}}')) v, array(parse_json(string(k)), NULL) l`
+	variantJSON = `parse_json(concat('{"a":', k, ',"b":["é",1.25,null],"k', k, '":{"c":true}}')) v, array(parse_json(string(k)), parse_json('null')) l`
 	timeOfKey   = "TIMESTAMP '2023-12-30 22:00:00' + make_dt_interval(0, k * 11)"
 )
 

@@ -67,7 +67,7 @@ func one(flag bool) int {
 
 // comparable unifies arguments that must have an order.
 func (b *binder) comparable(args []*node) ([]*node, *types.Type, error) {
-	args, err := exactNumerals(args)
+	args, err := exactNumerals(padChars(args))
 	if err != nil {
 		return nil, nil, err
 	}

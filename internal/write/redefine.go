@@ -43,14 +43,12 @@ func CheckChange(before, after *protocol.Definition, zone *time.Location) error 
 		if err != nil {
 			return err
 		}
-		if !deterministic(compiled.condition) {
+		if !compiled.condition.Deterministic() {
 			return errs.New(errs.ErrInvalid, "%s must not depend on the time or on chance", compiled.description)
 		}
 	}
 	return err
 }
-
-func deterministic(*expr.Expr) bool { return true } // TEMP
 
 // AddedConstraints returns those that one definition has and an earlier one, which may be nil, lacks.
 func AddedConstraints(before, after *protocol.Definition) ([]protocol.Constraint, error) {
@@ -94,7 +92,7 @@ func checkSupply(table *protocol.Definition, f types.Field, zone *time.Location)
 	switch t := value.Type(); {
 	case slices.ContainsFunc(value.Columns(), isGenerated):
 		return errs.New(errs.ErrInvalid, "the generated column %s cannot read a generated or identity column", name)
-	case !deterministic(value):
+	case !value.Deterministic():
 		return errs.New(errs.ErrInvalid, "the generated column %s must not depend on the time or on chance", name)
 	case f.Type.Contains(types.Variant):
 		return errs.New(errs.ErrSchema, "the generated column %s cannot be a VARIANT", name)
