@@ -3,7 +3,8 @@
 // [Write] and [Upsert] change a table, and [Open] returns a [Table] whose
 // versions are each a [Snapshot]. Rows are Arrow record batches, or plain structs
 // through [FromStructs] and [Rows]. A service that appends from many goroutines
-// uses [Table.NewWriter].
+// uses [Table.NewWriter]. [Table.Alter] changes columns, constraints and
+// properties, and [Table.Changes] reads the change data feed.
 //
 // # Guarantees
 //
@@ -13,7 +14,8 @@
 //
 // Writers in any number of processes may share a table. Their commits are
 // serializable: a change that read what another has since changed fails with
-// [ErrConflict], and appends never conflict with each other.
+// [ErrConflict], and appends never conflict with each other unless they generate
+// identity values.
 //
 // A value is stored exactly or refused. A table that uses a feature of the Delta
 // protocol that Tarn lacks is refused with the feature's name.
