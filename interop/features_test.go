@@ -162,7 +162,11 @@ func sameHistory(s *sharedTable) {
 	for _, commit := range history {
 		ours = append(ours, fmt.Sprintf("%d|%d", commit.Version, commit.Time.UnixMicro()))
 	}
-	SameLines(s.t, ours, s.sparkLines("SELECT version, timestamp FROM (DESCRIBE HISTORY $T)"))
+	theirs := s.sparkLines("DESCRIBE HISTORY $T")
+	for i, line := range theirs {
+		theirs[i] = strings.Join(strings.Split(line, "|")[:2], "|")
+	}
+	SameLines(s.t, ours, theirs)
 	at := history[2].Time.Format(time.RFC3339Nano)
 	sameRows(s.t, "Tarn", tarnRows(s.t, s.dir, "--timestamp", at), s.sparkLines("SELECT * FROM $T TIMESTAMP AS OF '"+at+"'"))
 }
