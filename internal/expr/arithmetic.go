@@ -73,11 +73,12 @@ var (
 
 func (f *operator) bind(b *binder, args []*node) (*node, error) {
 	left, right := args[0].typ.Kind, args[1].typ.Kind
+	isMoment := func(k types.Kind) bool { return k.IsTemporal() || k == types.String || k == types.Void }
 	isDays := func(k types.Kind) bool { return k == types.Void || k.IsInteger() && k != types.Long }
 	switch {
 	case f.tries != nil && (!left.IsNumeric() && left != types.Void || !right.IsNumeric() && right != types.Void):
 		return nil, errs.New(errs.ErrUnsupported, "the try_ form of %s is supported only for numbers", f.symbol)
-	case f == subtract && (left.IsTemporal() && right.IsTemporal() || left.IsTemporal() && right == types.String || left == types.String && right.IsTemporal()):
+	case f == subtract && (left.IsTemporal() && isMoment(right) && (left != types.Date || right != types.Void) || isMoment(left) && right.IsTemporal()):
 		return b.difference(args)
 	case f == add && left.IsTemporal() && right == types.Void: // Spark takes the NULL for an interval
 		return nullConstant(types.Of(max(left, types.Timestamp))), nil
@@ -91,6 +92,14 @@ func (f *operator) bind(b *binder, args []*node) (*node, error) {
 		return nil, err
 	}
 	t := widerType(args[0].typ, args[1].typ)
+	if t != nil && f.plain() == divide && t.Kind == types.Long && (left == types.String || right == types.String) {
+		if args, _, err = b.unify(args); err != nil { // the text must be an integer, though the quotient is not
+			return nil, err
+		}
+	}
+	if f.plain() == divide && left == types.Void && right == types.Decimal {
+		t = types.Of(types.Double)
+	}
 	if t != nil && (f.plain() == divide && t.Kind != types.Decimal && t.Kind.IsNumeric() || t.Kind == types.Void && f != quotient) {
 		t = types.Of(types.Double)
 	}

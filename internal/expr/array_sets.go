@@ -2,6 +2,7 @@ package expr
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -12,9 +13,9 @@ import (
 
 // onSets makes a function of one or two arrays that ignores repeats. A nil result type means the arrays'.
 func onSets(count int, result *types.Type, f func(a, b []cell, out output) error) function {
-	return exactlyArray(function{count, count, func(b *binder, args []*node) (*node, error) {
-		if last := args[count-1]; last.typ.Kind != types.Array {
-			return nil, errNot("an array", last)
+	return arrayOrNull(function{count, count, func(b *binder, args []*node) (*node, error) {
+		if last := args[count-1]; last.typ.Kind != types.Array || count == 2 && args[0].isNullConstant() && elementType(args[0]).Kind == types.Void {
+			return nil, errors.New("expected two arrays")
 		}
 		args, t, err := b.unifyWithoutText(args)
 		if err != nil {

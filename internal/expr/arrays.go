@@ -3,6 +3,7 @@ package expr
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/tarn/tarn/internal/errs"
@@ -11,12 +12,12 @@ import (
 
 var arrayFunctions = library{
 	"array":      {0, many, bindArray},
-	"array_size": exactlyArray(function{1, 1, bindSize}),
+	"array_size": arrayOrNull(function{1, 1, bindSize}),
 	"array_min":  extremeElement(-1),
 	"array_max":  extremeElement(+1),
 	"array_join": {2, 3, bindArrayJoin},
-	"sort_array": function{2, 2, bindSortArray}.optional(boolConstant(true)),
-	"slice":      exactlyArray(function{3, 3, bindSlice}),
+	"sort_array": arrayOrNull(function{2, 2, bindSortArray}).optional(boolConstant(true)),
+	"slice":      arrayOrNull(function{3, 3, bindSlice}),
 	"flatten":    exactlyArray(function{1, 1, bindFlatten}),
 
 	"array_compact": rearranging(func(elements []cell) []cell { return slices.DeleteFunc(elements, cell.isNull) }),
@@ -55,6 +56,16 @@ func exactlyArray(f function) function {
 	}}
 }
 
+// arrayOrNull takes a bare NULL as an array, too.
+func arrayOrNull(f function) function {
+	return function{f.least, f.most, func(b *binder, args []*node) (*node, error) {
+		if args[0].typ.Kind == types.Void {
+			args[0] = nullConstant(types.ArrayOf(args[0].typ, true))
+		}
+		return exactlyArray(f).bind(b, args)
+	}}
+}
+
 func bindArray(b *binder, args []*node) (*node, error) {
 	args, t, err := b.unify(args)
 	if err != nil {
@@ -64,13 +75,13 @@ func bindArray(b *binder, args []*node) (*node, error) {
 }
 
 func rearranging(f func(elements []cell) []cell) function {
-	return exactlyArray(function{1, 1, func(_ *binder, args []*node) (*node, error) {
+	return arrayOrNull(function{1, 1, func(_ *binder, args []*node) (*node, error) {
 		return perCell(1, args[0].typ, args, func(args []cell, out output) error { return out.array(f(args[0].parts(0))) }), nil
 	}})
 }
 
 func extremeElement(sign int) function {
-	return exactlyArray(function{1, 1, func(_ *binder, args []*node) (*node, error) {
+	return arrayOrNull(function{1, 1, func(_ *binder, args []*node) (*node, error) {
 		t := elementType(args[0])
 		return perCell(1, t, args, func(args []cell, out output) error { return putExtreme(args[0].parts(0), sign, out) }), checkOrdered(t)
 	}})
@@ -92,9 +103,15 @@ func (b *binder) withElement(container, value *node) ([]*node, error) {
 
 func growing(f func(elements []cell, added cell) []cell) function {
 	return exactlyArray(function{2, 2, func(b *binder, args []*node) (*node, error) {
+		element, added := elementType(args[0]), args[1].typ
 		args, err := b.withElement(args[0], args[1])
 		if err != nil {
 			return nil, err
+		}
+		// Spark widens no decimal here, nor makes one a double.
+		if met := args[1].typ; element.Kind != types.Void && added.Kind != types.Void && (element.Kind == types.Decimal || added.Kind == types.Decimal) &&
+			(met.Kind != types.Decimal || !met.Equal(element) && !met.Equal(added) || element.Kind == added.Kind && !element.Equal(added)) {
+			return nil, fmt.Errorf("%s and %s do not mix here; cast one of them", element, added)
 		}
 		return perCell(1, args[0].typ, args, func(args []cell, out output) error { return out.array(f(args[0].parts(0), args[1])) }), nil
 	}})
@@ -131,6 +148,9 @@ func bindArrayJoin(b *binder, args []*node) (*node, error) {
 	list, err := b.expectTextArray(args[0])
 	if err != nil {
 		return nil, err
+	}
+	if k := args[len(args)-1].typ.Kind; len(args) == 3 && k != aString && k != types.Void {
+		return nil, errNot("a STRING", args[2])
 	}
 	if args, err = b.expectAll(args[1:], aString); err != nil {
 		return nil, err

@@ -60,7 +60,9 @@ func formatting(kind types.Kind, unit int64) function {
 // converting makes to_date and its kin, which are casts unless they have a pattern.
 func converting(kind types.Kind, nullOnFailure bool) function {
 	return function{1, 2, func(b *binder, args []*node) (n *node, err error) {
-		if len(args) == 2 {
+		if len(args) == 2 && kind == aTimestamp && args[0].typ.Kind.IsNumeric() {
+			return nil, errNot("a STRING before the pattern", args[0])
+		} else if len(args) == 2 {
 			n, err = b.parseTime(args, max(kind, aTimestamp), nullOnFailure)
 		} else if n = args[0]; kind != aTimestamp || !n.typ.Kind.IsNumeric() {
 			n, err = b.expectOneOf(n, aString, aDate, aTimestamp, types.TimestampNTZ)
@@ -109,6 +111,9 @@ func (b *binder) parseTime(args []*node, kind types.Kind, nullOnFailure bool) (_
 }
 
 var toUnixTimestamp = function{2, 2, func(b *binder, args []*node) (*node, error) {
+	if k := args[0].typ.Kind; k != aString && k != types.Void && !k.IsTemporal() {
+		return nil, errNot("a STRING, date or timestamp", args[0])
+	}
 	kind := aTimestamp
 	if args[0].typ.Kind == types.TimestampNTZ { // Spark takes its wall clock for UTC
 		kind = types.TimestampNTZ

@@ -89,7 +89,7 @@ var operators = library{
 	"try_divide":   {2, 2, divide.tried().bind},
 	"try_mod":      {2, 2, remainder.tried().bind},
 
-	"case":        {3, many, bindCase},
+	"case":        {3, many, bindCaseWhen},
 	"if":          {3, 3, bindCase},
 	"coalesce":    {1, many, bindCoalesce},
 	"nvl, ifnull": {2, 2, bindCoalesce},

@@ -27,7 +27,7 @@ var (
 
 func bindToJSON(b *binder, args []*node) (*node, error) {
 	switch {
-	case !args[0].typ.Kind.IsNested():
+	case !args[0].typ.Kind.IsNested() && args[0].typ.Kind != types.Void:
 		return nil, errNot("a struct, array, map or variant", args[0])
 	case len(args) > 1 || !hasTextKeys(args[0].typ):
 		return nil, errs.New(errs.ErrUnsupported, "to_json is not supported with options, nor for maps whose keys are not strings")

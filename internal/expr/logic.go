@@ -131,6 +131,9 @@ func bindCase(b *binder, args []*node) (*node, error) {
 	for pair := range slices.Chunk(args, 2) {
 		conditions, results = append(conditions, pair[:len(pair)-1]...), append(results, pair[len(pair)-1])
 	}
+	if i := slices.IndexFunc(conditions, func(c *node) bool { return c.typ.Kind == types.String }); i >= 0 {
+		return nil, errNot("a BOOLEAN", conditions[i])
+	}
 	conditions, err := b.expectAll(conditions, types.Boolean)
 	if err != nil {
 		return nil, err
@@ -151,6 +154,16 @@ func bindCase(b *binder, args []*node) (*node, error) {
 		values, err := results[i].eval(open.only(claimed))
 		return values, claimed, err
 	}), nil
+}
+
+// bindCaseWhen is bindCase as written with WHEN, which takes no bare NULL for a condition.
+func bindCaseWhen(b *binder, args []*node) (*node, error) {
+	for i := 0; i+1 < len(args); i += 2 {
+		if args[i].typ.Kind == types.Void {
+			return nil, errNot("a BOOLEAN", args[i])
+		}
+	}
+	return bindCase(b, args)
 }
 
 func bindCoalesce(b *binder, args []*node) (*node, error) {

@@ -60,8 +60,10 @@ func bindMap(b *binder, args []*node) (*node, error) {
 }
 
 func bindMapFromArrays(_ *binder, args []*node) (*node, error) {
-	for _, arg := range args {
-		if arg.typ.Kind != types.Array {
+	for i, arg := range args {
+		if arg.typ.Kind == types.Void {
+			args[i] = nullConstant(types.ArrayOf(arg.typ, true))
+		} else if arg.typ.Kind != types.Array {
 			return nil, errNot("an array", arg)
 		}
 	}
@@ -93,7 +95,9 @@ func bindMapConcat(b *binder, args []*node) (*node, error) {
 
 func mapParts(child int) function {
 	return function{1, 1, func(_ *binder, args []*node) (*node, error) {
-		if args[0].typ.Kind != types.Map {
+		if t := args[0].typ; t.Kind == types.Void {
+			return nullConstant(types.ArrayOf(t, true)), nil
+		} else if t.Kind != types.Map {
 			return nil, errNot("a map", args[0])
 		}
 		t := types.ArrayOf(args[0].typ.Fields[child].Type, true)

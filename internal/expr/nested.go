@@ -89,6 +89,10 @@ func elementAt(list, index *node, first int64, nullOutside bool) *node {
 func bindElementAt(first int64, nullOutside bool) bindFunc {
 	return func(b *binder, args []*node) (*node, error) {
 		if args[0].typ.Kind == types.Map && first == 1 {
+			args, err := b.withElement(args[0], args[1])
+			if err != nil {
+				return nil, err
+			}
 			return b.lookUp(args[0], args[1])
 		}
 		if first == 1 && (args[1].typ.Kind < types.Byte || args[1].typ.Kind > types.Integer) {

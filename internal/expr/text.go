@@ -34,7 +34,7 @@ var textFunctions = library{
 	"right": scalar(takes{aString, anInt}, aString, func(r row) (types.Value, error) {
 		return okText(inChars.substring(r.text(0), -r.int(1), math.MaxInt32*one(r.int(1) > 0)))
 	}),
-	"overlay": inChars.overlayFunction().orIfBinary(2, inBytes.overlayFunction()),
+	"overlay": {3, 4, bindOverlay},
 	"lpad":    padding(true),
 	"rpad":    padding(false),
 	"repeat":  scalar(takes{aString, anInt}, aString, func(r row) (types.Value, error) { return repeated(r, r.text(0), r.int(1)) }),
@@ -138,6 +138,13 @@ func (u unit) overlayFunction() function {
 		}
 		return okText(u.substring(s, 1, int(position-1)) + r.text(1) + u.substring(s, int(position+length), math.MaxInt32))
 	}).optional(intConstant(-1))
+}
+
+func bindOverlay(b *binder, args []*node) (*node, error) {
+	if (args[0].typ.Kind == aBinary) != (args[1].typ.Kind == aBinary) {
+		return nil, errNot("a "+args[0].typ.String(), args[1])
+	}
+	return inChars.overlayFunction().orIfBinary(2, inBytes.overlayFunction()).bind(b, args)
 }
 
 func padding(onLeft bool) function {

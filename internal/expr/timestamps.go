@@ -60,17 +60,17 @@ func sinceEpoch(unit int64) function {
 
 func fromEpoch(unit int64) function {
 	return function{1, 1, func(b *binder, args []*node) (*node, error) {
-		if !args[0].typ.Kind.IsInteger() {
+		if k := args[0].typ.Kind; !k.IsInteger() && k != types.Void {
 			return nil, errNot("an integer", args[0])
 		}
 		return b.rowwise(types.Of(aTimestamp), args, func(r row) (types.Value, error) { return okTime(multiply.ints(r.long(0), unit)) }), nil
 	}}
 }
 
-func bindTimestampSeconds(b *binder, args []*node) (*node, error) {
-	arg, err := b.expectNumber(args[0])
-	if err != nil {
-		return nil, err
+func bindTimestampSeconds(_ *binder, args []*node) (*node, error) {
+	arg := args[0]
+	if k := arg.typ.Kind; !k.IsNumeric() && k != types.Void {
+		return nil, errNot("a number", arg)
 	}
 	return perValue(types.Of(aTimestamp), arg, func(v types.Value) (types.Value, error) {
 		if math.IsNaN(v.Float) || math.IsInf(v.Float, 0) {

@@ -16,9 +16,15 @@ import (
 var variantType = types.Of(types.Variant)
 
 var variantFunctions = library{
-	"parse_json":      parsingJSON(false),
-	"try_parse_json":  parsingJSON(true),
-	"variant_get, :":  gettingVariant(false),
+	"parse_json":     parsingJSON(false),
+	"try_parse_json": parsingJSON(true),
+	":": {2, 2, func(b *binder, args []*node) (*node, error) {
+		if args[0].typ.Kind != types.Variant {
+			return nil, errNot("a VARIANT", args[0])
+		}
+		return gettingVariant(false).bind(b, args)
+	}},
+	"variant_get":     gettingVariant(false),
 	"try_variant_get": gettingVariant(true),
 	"is_variant_null": exactly(types.Variant, function{1, 1, func(_ *binder, args []*node) (*node, error) {
 		return perCell(0, boolean, args, func(args []cell, out output) error {
@@ -128,7 +134,7 @@ func variantCast(from, to *types.Type, zone *time.Location, nullOnFailure bool) 
 			return variantReader{zone, nullOnFailure}.read(v, out)
 		})
 	}
-	if from.Contains(types.Struct) || from.Contains(types.Map) || from.Contains(types.Variant) {
+	if from.Contains(types.Struct) || from.Contains(types.Map) || from.Contains(types.Variant) || from.Contains(types.Void) {
 		return nil
 	}
 	return eachCell(from, to, func(c cell, out *columnar.Builder) error {
