@@ -60,7 +60,9 @@ def evaluate(expressions: list[str], rows: str, ddl: str, zone: str, answers: st
     """
     spark = session().newSession()
     spark.conf.set("spark.sql.session.timeZone", zone)
-    spark.conf.set("spark.sql.optimizer.excludedRules", "org.apache.spark.sql.catalyst.optimizer.ConvertToLocalRelation")
+    spark.conf.set(
+        "spark.sql.optimizer.excludedRules", "org.apache.spark.sql.catalyst.optimizer.ConvertToLocalRelation"
+    )
     spark.conf.set("spark.sql.alwaysInlineCommonExpr", "true")
     spark.conf.set("spark.sql.subexpressionElimination.enabled", "false")
     spark.createDataFrame(load(rows), ddl).createOrReplaceTempView("input")

@@ -61,7 +61,8 @@ func (r *reading) section(elements []element) (_ []element, ok bool) {
 			ok = ok && r.element(elements[0], elements[1:])
 			continue
 		}
-		before, matched := *r, false
+		var matched bool
+		before := *r
 		if elements, matched = r.section(elements[1:]); !matched {
 			*r = before
 		}

@@ -31,12 +31,12 @@ var arrayFunctions = library{
 		}
 		return out.put(types.BoolValue(found))
 	}),
-	"array_position": seeking(types.Of(aLong), func(elements []cell, wanted cell, out output) error {
+	"array_position": tightly(seeking(types.Of(aLong), func(elements []cell, wanted cell, out output) error {
 		return out.put(types.IntValue(int64(indexOf(elements, wanted) + 1)))
-	}),
-	"array_remove": seeking(nil, func(elements []cell, unwanted cell, out output) error {
+	})),
+	"array_remove": tightly(seeking(nil, func(elements []cell, unwanted cell, out output) error {
 		return out.array(slices.DeleteFunc(elements, func(c cell) bool { return c.compare(unwanted) == 0 }))
-	}),
+	})),
 
 	"array_distinct":  onSets(1, nil, func(a, _ []cell, out output) error { return out.array(distinct(a)) }),
 	"array_union":     onSets(2, nil, func(a, b []cell, out output) error { return out.array(distinct(append(a, b...))) }),
@@ -101,17 +101,23 @@ func (b *binder) withElement(container, value *node) ([]*node, error) {
 	return []*node{container, args[0]}, err
 }
 
+// tightly refuses a value that meets the elements only in a new decimal type or by making a decimal a double.
+func tightly(f function) function {
+	return exactlyArray(function{f.least, f.most, func(b *binder, args []*node) (*node, error) {
+		element, value := elementType(args[0]), args[1].typ
+		if met := widerType(element, value); met != nil && (element.Kind == types.Decimal || value.Kind == types.Decimal) &&
+			(met.Kind != types.Decimal || !met.Equal(element) && !met.Equal(value) || element.Kind == value.Kind && !element.Equal(value)) {
+			return nil, fmt.Errorf("%s and %s do not mix here; cast one of them", element, value)
+		}
+		return f.bind(b, args)
+	}})
+}
+
 func growing(f func(elements []cell, added cell) []cell) function {
-	return exactlyArray(function{2, 2, func(b *binder, args []*node) (*node, error) {
-		element, added := elementType(args[0]), args[1].typ
+	return tightly(function{2, 2, func(b *binder, args []*node) (*node, error) {
 		args, err := b.withElement(args[0], args[1])
 		if err != nil {
 			return nil, err
-		}
-		// Spark widens no decimal here, nor makes one a double.
-		if met := args[1].typ; element.Kind != types.Void && added.Kind != types.Void && (element.Kind == types.Decimal || added.Kind == types.Decimal) &&
-			(met.Kind != types.Decimal || !met.Equal(element) && !met.Equal(added) || element.Kind == added.Kind && !element.Equal(added)) {
-			return nil, fmt.Errorf("%s and %s do not mix here; cast one of them", element, added)
 		}
 		return perCell(1, args[0].typ, args, func(args []cell, out output) error { return out.array(f(args[0].parts(0), args[1])) }), nil
 	}})

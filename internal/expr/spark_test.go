@@ -79,6 +79,9 @@ func checkAnswers(t *testing.T, file string, least int, env expr.Env) {
 		if ours, ok := departures[fields[0]]; ok {
 			fields = strings.Split(fields[0]+"\t"+ours, "\t")
 		}
+		if len(fields) < 2 {
+			t.Fatalf("%s has no answer yet; run make spark-answers", line)
+		}
 		var want []*string
 		if fields[1] != "error" {
 			if Check(json.Unmarshal([]byte(fields[2]), &want)); len(want) == 1 {
