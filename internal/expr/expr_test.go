@@ -55,6 +55,7 @@ func TestErrorsPointAtTheirCause(t *testing.T) {
 		{"s = 'é", errs.ErrInvalid, "column 5: this quote is never closed"},
 		{"lengt(s) > 1", errs.ErrUnsupported, `lengt is not supported; did you mean "length"?`},
 		{"dt > 5", errs.ErrInvalid, "DATE and INT do not mix"},
+		{"struct(`[]`(1)) IS NULL", errs.ErrInvalid, `found "("`},
 		{"i + 1", errs.ErrInvalid, "not a condition"},
 		{"CAST(i AS BIGNT) = 1", errs.ErrInvalid, "did you mean BIGINT?"},
 		{strings.Repeat("(", 100_000), errs.ErrInvalid, "nests more than"},

@@ -61,7 +61,7 @@ func (p *parser) primary() *syntax {
 		p.unexpected("a value or column")
 	}
 	name := p.advance()
-	if p.accept("(") {
+	if t.kind == wordToken && p.accept("(") {
 		return p.functionCall(strings.ToLower(name.text), t.at)
 	}
 	return &syntax{form: columnForm, name: name.text, at: t.at}

@@ -109,7 +109,7 @@ func (p *parser) property(name string) charSet {
 const maxClassMembers = 500
 
 // class reads what follows a [.
-func (p *parser) class() charSet {
+func (p *parser) class() *term {
 	negated := p.accept("^")
 	var members []charSet
 	for p.err == nil && (len(members) == 0 || !p.accept("]")) {
@@ -127,9 +127,9 @@ func (p *parser) class() charSet {
 			p.refuse("so large a class")
 		}
 	}
-	return func(r rune) bool {
+	return &term{kind: charTerm, extraSteps: len(members) / 2, accepts: func(r rune) bool {
 		return slices.ContainsFunc(members, func(set charSet) bool { return set(r) }) != negated
-	}
+	}}
 }
 
 func (p *parser) classMember() (rune, charSet) {

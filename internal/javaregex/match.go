@@ -94,6 +94,7 @@ func (m *Matcher) run(pc, at, mustEnd int) int {
 		case opChar:
 			r, size := utf8.DecodeRuneInString(m.text[at:])
 			ok, at = size > 0 && in.term.accepts(r), at+size
+			*m.steps -= in.term.extraSteps
 		case opAnchor:
 			ok = in.term.holds(m.text[:at], m.text[at:])
 		case opSave:

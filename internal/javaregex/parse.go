@@ -41,6 +41,7 @@ type term struct {
 	kind          termKind
 	parts         []*term
 	accepts       charSet
+	extraSteps    int // that testing a character takes
 	holds         anchor
 	group         int
 	least, most   int
@@ -146,7 +147,7 @@ func (p *parser) atom() *term {
 	case '(':
 		return p.group()
 	case '[':
-		return &term{kind: charTerm, accepts: p.class()}
+		return p.class()
 	case '.':
 		dotAll := p.dotAll
 		return &term{kind: charTerm, accepts: func(r rune) bool { return dotAll || !endsLine(r) }}
