@@ -24,7 +24,7 @@ var layers = []string{
 	"internal/parquetio internal/expr internal/spill internal/env internal/dv",
 	"internal/structs",
 	"internal/variant",
-	"internal/protocol internal/columnar",
+	"internal/protocol internal/columnar internal/javaregex internal/datepattern",
 	"internal/literal",
 	"internal/types internal/parallel internal/snappy",
 	"internal/errs storage",
