@@ -177,6 +177,20 @@ func TestCharAndVarcharHoldTheirLengths(t *testing.T) {
 	f.append(text[:8], `[{"c":"abcd"}]`)
 }
 
+// redeclare edits the first version's schema, as an engine with other rules might have written it.
+func (f *fixture) redeclare(old, with string) *fixture {
+	f.edit(0, "metaData", func(m object) { m["schemaString"] = strings.ReplaceAll(m["schemaString"].(string), old, with) })
+	return f.reopen(nil)
+}
+
+func TestACharIsNoLongerThanCanBePadded(t *testing.T) {
+	f := created(t, "c CHAR(8000), l ARRAY<CHAR(7)>, v VARCHAR(2000000000)", "")
+	f.refusesToAlter(tarn.AddColumn("d", "CHAR(8001)"), tarn.ErrInvalid, "at most 8000")
+	f.redeclare("varchar(2000000000)", "varchar(90000000000)").append("v STRING", `[{"v":"a"}]`)
+	_, err := f.redeclare("char(7)", "char(90000000000)").read("")
+	WantError(t, err, tarn.ErrUnsupported, "l.element", "at most 8000")
+}
+
 func TestVariantsTakeJSONAndGiveItBack(t *testing.T) {
 	type event struct {
 		ID   int64

@@ -98,11 +98,14 @@ func (p *parser) lengthType(word token) *types.Type {
 	if !p.accept("(") {
 		p.fail(word.at, "%s needs a length; text of any length is STRING", strings.ToUpper(word.text))
 	}
-	length := p.integer()
-	if p.expect(")"); length < 1 || length > math.MaxInt32 {
-		p.fail(word.at, "the length of a %s must be at least 1", strings.ToUpper(word.text))
+	length, padded, longest := p.integer(), !strings.EqualFold(word.text, "varchar"), int64(math.MaxInt32)
+	if padded {
+		longest = types.MaxCharLength
 	}
-	return &types.Type{Kind: types.String, Length: int(length), Padded: !strings.EqualFold(word.text, "varchar")}
+	if p.expect(")"); length < 1 || length > longest {
+		p.fail(word.at, "the length of a %s must be at least 1 and at most %d; text of any length is STRING", strings.ToUpper(word.text), longest)
+	}
+	return &types.Type{Kind: types.String, Length: int(length), Padded: padded}
 }
 
 func (p *parser) integer() int64 {

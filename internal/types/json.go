@@ -48,6 +48,9 @@ func ParseSchema(text string) (*Type, error) {
 	if schema.Kind != Struct {
 		return nil, errs.New(errs.ErrCorrupt, "the table's schema is %s, not a struct", &schema)
 	}
+	if err := checkCharLengths(&schema); err != nil {
+		return nil, err
+	}
 	return &schema, nil
 }
 

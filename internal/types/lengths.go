@@ -5,7 +5,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tarn/tarn/internal/errs"
 )
+
+// MaxCharLength is the longest CHAR. Every value is padded to its length, so that alone decides how much memory a batch takes.
+const MaxCharLength = 8000
 
 // lengthsKey holds a column's type as it was declared, since the schema itself has only STRING for CHAR and VARCHAR.
 const lengthsKey = "__CHAR_VARCHAR_TYPE_STRING"
@@ -13,6 +18,20 @@ const lengthsKey = "__CHAR_VARCHAR_TYPE_STRING"
 // HasLengths reports whether t, or a type inside it, is a CHAR or VARCHAR.
 func (t *Type) HasLengths() bool {
 	return t.Length > 0 || slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Type.HasLengths() })
+}
+
+// HasChars reports whether t, or a type inside it, is a CHAR.
+func (t *Type) HasChars() bool {
+	return t.Padded || slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Type.HasChars() })
+}
+
+func checkCharLengths(schema *Type) (err error) {
+	schema.Walk(func(path []string, f Field) {
+		if f.Type.Padded && f.Type.Length > MaxCharLength {
+			err = errs.New(errs.ErrUnsupported, "column %s is a %s, and Tarn pads to at most %d characters", QuotePath(path), f.Type, MaxCharLength)
+		}
+	})
+	return err
 }
 
 func (t *Type) lengthName() string {
