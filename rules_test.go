@@ -183,6 +183,29 @@ func (f *fixture) redeclare(old, with string) *fixture {
 	return f.reopen(nil)
 }
 
+func TestCharsThatWereStoredShortAreReadPadded(t *testing.T) {
+	const text = "c STRING, p STRING, s STRUCT<c: STRING, m: MAP<STRING, ARRAY<STRING>>>"
+	f := created(t, strings.ReplaceAll(text, "STRING", "VARCHAR(4)"), "p")
+	f.append(text, `[{"c":"ab","p":"é","s":{"c":"x","m":[{"key":"k","value":["",null,"full"]}]}},{"c":"ab\t","p":"é"}]`)
+	f.append(text, `[{"c":"z"}]`)
+	f = f.redeclare("varchar", "char")
+	count := func(where string) int { return len(Must(f.read(where))) }
+	for where, want := range map[string]int{
+		"c = 'ab'": 1, "c IN ('ab', 'z')": 2, "c >= 'ab'": 2, "c LIKE 'z %'": 1, "CAST(c AS STRING) = 'z   '": 1, "length(c) = 4": 3,
+		"p = 'é'": 2, "p <> 'é'": 0, "length(p) = 4": 2, "p = 'é' OR c = 'y'": 2, "p IS NULL": 1,
+		"s.c = 'x'": 1, "s.m['k   '] = array('    ', NULL, 'full')": 1,
+	} {
+		if got := count(where); got != want {
+			t.Errorf("%s matches %d rows, want %d", where, got, want)
+		}
+	}
+	Equal(t, f.explain("c = 'm'").FilesSkippedByStats, 2)
+	Equal(t, f.upsert(rows(text, `[{"c":"ab","p":"é"}]`), "c", "p").RowsUpdated, 1)
+	f.append(text, `[{"c":"new","p":"é"}]`)
+	f.write(rows(text, `[{"c":"only","p":"é"}]`), &tarn.WriteOptions{Mode: tarn.Overwrite, DynamicPartitions: true})
+	f.wantRows(`"only"|"é   "|null`, `"z   "|null|null`)
+}
+
 func TestACharIsNoLongerThanCanBePadded(t *testing.T) {
 	f := created(t, "c CHAR(8000), l ARRAY<CHAR(7)>, v VARCHAR(2000000000)", "")
 	f.refusesToAlter(tarn.AddColumn("d", "CHAR(8001)"), tarn.ErrInvalid, "at most 8000")

@@ -36,3 +36,14 @@ func padChars(args []*node) []*node {
 	}
 	return padded
 }
+
+// paddedMax raises the maximum of stored values, which may be short, so that it bounds them once they are padded.
+// A minimum holds as it is.
+func paddedMax(t *types.Type, stored string) string {
+	// A space sorts above a control character, so the value that ends just before one may come out highest.
+	end := strings.IndexFunc(stored, func(r rune) bool { return r < ' ' })
+	if end < 0 {
+		end = len(stored)
+	}
+	return max(stored, t.Pad(stored[:end]))
+}

@@ -65,7 +65,9 @@ func (p prover) rangeOf(n *node) (r types.Range) {
 	case opConstant:
 		r = types.Exactly(n.value)
 	case opColumn:
-		r = p.ranges[p.slots[n]]
+		if r = p.ranges[p.slots[n]]; n.typ.Padded && r.Max.Valid {
+			r.Max.Text = paddedMax(n.typ, r.Max.Text)
+		}
 	case opMonotone:
 		r = p.rangeOf(n.args[0])
 		for _, bound := range []*types.Value{&r.Min, &r.Max} {

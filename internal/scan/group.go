@@ -57,6 +57,9 @@ func (s Scanner) readGroup(ctx context.Context, f *openFile, group int, columns 
 			}
 			piece.Columns[c] = columnar.Slice(repeated[i], 0, b.Rows)
 		}
+		if err := s.padChars(piece.Batch); err != nil {
+			return err
+		}
 		return emit(piece)
 	})
 }

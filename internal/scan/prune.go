@@ -79,6 +79,9 @@ func partitionValue(file *protocol.Add, column types.Field, zone *time.Location)
 	if err != nil {
 		return v, fmt.Errorf("the log's entry for %s: %w", file.Key().Path, err)
 	}
+	if v.Valid {
+		v.Text = column.Type.Pad(v.Text)
+	}
 	return v, nil
 }
 

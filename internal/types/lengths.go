@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tarn/tarn/internal/errs"
 )
@@ -23,6 +24,14 @@ func (t *Type) HasLengths() bool {
 // HasChars reports whether t, or a type inside it, is a CHAR.
 func (t *Type) HasChars() bool {
 	return t.Padded || slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Type.HasChars() })
+}
+
+// Pad returns text with the spaces that it lacks, if t is a CHAR.
+func (t *Type) Pad(text string) string {
+	if !t.Padded {
+		return text
+	}
+	return text + strings.Repeat(" ", max(0, t.Length-utf8.RuneCountInString(text)))
 }
 
 func checkCharLengths(schema *Type) (err error) {
