@@ -190,6 +190,16 @@ func TestAddingAConstraintChecksTheRowsThatAreThere(t *testing.T) {
 	Equal(t, Must(f.History(f.ctx, 1))[0].Operation, "ADD CONSTRAINT")
 }
 
+func TestAConstraintThatIsDroppedAndAddedAgainIsChecked(t *testing.T) {
+	f := created(t, "a INT, b INT", "", "delta.columnMapping.mode=name", "delta.constraints.positive=a > 0")
+	f.append("a INT, b INT", `[{"a":1,"b":-5}]`)
+	swap := []tarn.Alteration{tarn.DropConstraint("positive"), tarn.DropColumn("a"), tarn.RenameColumn("b", "a"), tarn.AddConstraint("positive", "a > 0")}
+	_, err := f.Alter(f.ctx, swap...)
+	WantError(t, err, tarn.ErrConstraint, "a = -5")
+	f.alter(append(swap, tarn.DropConstraint("positive"))...)
+	f.wantRows("-5")
+}
+
 func TestAnAlterationStartsAgainAfterAnother(t *testing.T) {
 	f := created(t, "id BIGINT, a INT", "", "delta.columnMapping.mode=name")
 	f.racedBy(func(rival *fixture) { rival.alter(tarn.AddColumn("b", "INT")) }).alter(tarn.DropColumn("a"))

@@ -38,9 +38,11 @@ type Step struct {
 // draft is a table's definition and domains after the steps so far.
 type draft struct {
 	*protocol.Definition
-	read     *deltalog.Snapshot
-	zone     *time.Location
-	domains  map[string]*protocol.DomainMetadata
+	read    *deltalog.Snapshot
+	zone    *time.Location
+	domains map[string]*protocol.DomainMetadata
+	// added are the constraints that any step has added. One that was there at the start may have come to mean something else.
+	added    []protocol.Constraint
 	warnings []string
 }
 
@@ -49,9 +51,11 @@ func (d *draft) change(change protocol.Change) error {
 	if err == nil {
 		err = write.CheckChange(d.Definition, next, d.zone)
 	}
-	if err == nil {
-		d.Definition, d.warnings = next, append(d.warnings, warnings...)
+	if err != nil {
+		return err
 	}
+	added, err := write.AddedConstraints(d.Definition, next)
+	d.Definition, d.added, d.warnings = next, append(d.added, added...), append(d.warnings, warnings...)
 	return err
 }
 
@@ -90,11 +94,11 @@ func (t Table) attempt(ctx context.Context, steps []Step) (txn.Outcome, error) {
 			change.Domains = append(change.Domains, domain)
 		}
 	}
+	if err := t.coverRows(ctx, change, d.unchecked()); err != nil {
+		return txn.Outcome{}, err
+	}
 	if read.Same(d.Definition) && change.Domains == nil {
 		return txn.Outcome{Version: read.Version}, nil
-	}
-	if err := t.coverRows(ctx, change); err != nil {
-		return txn.Outcome{}, err
 	}
 	change.Operation, change.Parameters = describe(steps)
 	outcome, err := change.Commit(ctx)

@@ -3,6 +3,7 @@ package alter
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/internal/scan"
@@ -10,13 +11,18 @@ import (
 	"github.com/tarn/tarn/internal/write"
 )
 
+// unchecked returns the constraints that a step has added and no later one has dropped.
+func (d *draft) unchecked() []protocol.Constraint {
+	constraints, _ := d.Constraints() // those that were added can be read
+	return slices.DeleteFunc(constraints, func(c protocol.Constraint) bool { return !slices.Contains(d.added, c) })
+}
+
 // coverRows does what a new definition needs of the rows that are there, and makes the change depend on them all.
-func (t Table) coverRows(ctx context.Context, change *txn.Txn) error {
+func (t Table) coverRows(ctx context.Context, change *txn.Txn, constraints []protocol.Constraint) error {
 	before, after := change.Read.Definition, change.Definition
-	constraints, err := write.AddedConstraints(before, after)
 	needsIDs := after.TracksRows() && !before.TracksRows()
-	if err != nil || len(constraints) == 0 && !needsIDs {
-		return err
+	if len(constraints) == 0 && !needsIDs {
+		return nil
 	}
 	files, err := change.Read.Files(ctx)
 	if err != nil {
