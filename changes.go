@@ -55,6 +55,9 @@ func (t *Table) changes(ctx context.Context, o *ChangesOptions) (rows columnar.S
 	if err != nil {
 		return rows, err
 	}
+	if err := feed.Table.CheckChangeColumns(); err != nil {
+		return rows, err
+	}
 	scanner := scan.Scanner{Env: t.dml.Env, Table: feed.Table.WithColumns(protocol.ChangeColumns...)}
 	if err := scanner.Table.Schema.CheckNames(); err != nil {
 		return rows, err

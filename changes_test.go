@@ -154,6 +154,22 @@ func TestTheFeedReservesItsColumnsNames(t *testing.T) {
 	created(t, "id INT, _Commit_Version INT", "").refusesToAlter(tarn.SetProperty("delta.enableChangeDataFeed", "true"), tarn.ErrSchema, "_commit_version")
 }
 
+func TestTheFeedReservesItsColumnsNamesInFilesToo(t *testing.T) {
+	f := created(t, "id BIGINT, _change_type STRING", "")
+	f.write(ids(1, 2), appending)
+	f.alter(tarn.SetProperty("delta.columnMapping.mode", "name"), tarn.RenameColumn("_change_type", "op"), tarn.EnableFeature("changeDataFeed"))
+	f.refusesToAlter(tarn.SetProperty("delta.enableChangeDataFeed", "true"), tarn.ErrSchema, `"op" is stored as "_change_type"`)
+
+	// Another engine has turned it on.
+	f.edit(2, "metaData", func(m object) { m["configuration"].(object)["delta.enableChangeDataFeed"] = "true" })
+	f = f.reopen(nil)
+	f.refuses(ids(1), &tarn.WriteOptions{Mode: tarn.Overwrite, ReplaceWhere: "id = 1"}, tarn.ErrSchema, "is stored as")
+	f.refusesChanges(2, tarn.ErrSchema, "is stored as")
+	f.alter(tarn.DropColumn("op"))
+	f.deleteWhere("id = 1")
+	f.wantChanges(3, "4|delete|1")
+}
+
 func TestUpsertRefusesATableWithTheFeedOn(t *testing.T) {
 	f := created(t, "id BIGINT", "", feedOn)
 	_, err := f.Upsert(f.ctx, ids(1), []string{"id"}, nil)

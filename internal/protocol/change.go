@@ -145,14 +145,12 @@ func (d *Definition) addMissingFeatures(before *Definition) (warnings []string, 
 
 // checkNames refuses columns that a feature has reserved, and properties that name columns that are not there.
 func (d *Definition) checkNames() error {
-	reserved := []string{d.Property(rowIDColumnKey), d.Property(rowVersionColumnKey)}
-	if d.ChangeFeed() {
-		reserved = append(reserved, types.StructOf(ChangeColumns...).Names()...)
+	err := d.checkReserved("row tracking", d.Property(rowIDColumnKey), d.Property(rowVersionColumnKey))
+	if err == nil && d.ChangeFeed() {
+		err = d.CheckChangeColumns()
 	}
-	for _, name := range reserved {
-		if d.Schema.Index(name) >= 0 {
-			return errs.New(errs.ErrSchema, "the table cannot have a column %q, because its change feed or row tracking needs that name", name)
-		}
+	if err != nil {
+		return err
 	}
 	for _, path := range d.StatsColumns() {
 		if _, err := d.Schema.Along(path); err != nil {
@@ -160,6 +158,26 @@ func (d *Definition) checkNames() error {
 		}
 		if slices.Contains(d.PartitionColumns, d.Schema.Index(path[0])) {
 			return errs.New(errs.ErrSchema, "the property %s names the partition column %q, which has no statistics", statsColumnsKey, path[0])
+		}
+	}
+	return nil
+}
+
+// CheckChangeColumns refuses a table with a column that would be taken for one of ChangeColumns.
+func (d *Definition) CheckChangeColumns() error {
+	return d.checkReserved("change feed", types.StructOf(ChangeColumns...).Names()...)
+}
+
+func (d *Definition) checkReserved(feature string, names ...string) error {
+	for _, name := range names {
+		for c, f := range d.Stored.Fields {
+			switch {
+			case d.isHidden(c):
+			case strings.EqualFold(f.Name, name):
+				return errs.New(errs.ErrSchema, "the table cannot have a column %q, because its %s needs that name", name, feature)
+			case strings.EqualFold(f.StoredName(), name):
+				return errs.New(errs.ErrSchema, "column %q is stored as %q, and the table's %s needs that name; renaming a column does not change how it is stored", f.Name, name, feature)
+			}
 		}
 	}
 	return nil

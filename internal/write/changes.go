@@ -17,6 +17,9 @@ type ChangeWriter struct {
 
 // NewChangeWriter returns a writer for a table's changes.
 func NewChangeWriter(ctx context.Context, e *env.Env, table *protocol.Definition) (*ChangeWriter, error) {
+	if err := table.CheckChangeColumns(); err != nil {
+		return nil, err
+	}
 	files, err := New(ctx, e, table.WithColumns(protocol.ChangeColumns[0]), nil)
 	if err != nil {
 		return nil, err
