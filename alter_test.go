@@ -258,3 +258,17 @@ func TestAClusteredTableKeepsItsColumnsAndTheirStatistics(t *testing.T) {
 	f.reopen(nil).append("t STRUCT<a: INT>", `[{"t":{"a":1}}]`)
 	Equal(t, f.explain("t.a = 2").FilesSkippedByStats, 1)
 }
+
+func TestAColumnCannotBeLostWhileAnotherWriterClustersByIt(t *testing.T) {
+	f := created(t, "id BIGINT, a INT, b INT", "", "delta.columnMapping.mode=name")
+	f.alter(tarn.ClusterBy("id"))
+	racedBy := func(column string) *fixture {
+		return f.racedBy(func(rival *fixture) { rival.alter(tarn.ClusterBy(column)) })
+	}
+	_, err := racedBy("a").Alter(f.ctx, tarn.DropColumn("a"))
+	WantError(t, err, tarn.ErrSchema, "clustered by")
+	_, err = racedBy("b").Write(f.ctx, rows("a INT", `[{"a":1}]`), &tarn.WriteOptions{Mode: tarn.Overwrite, OverwriteSchema: true})
+	WantError(t, err, tarn.ErrConflict, "delta.clustering")
+	racedBy("id").write(ids(1), appending)
+	f.wantRows("1|null|null")
+}

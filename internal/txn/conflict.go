@@ -55,10 +55,8 @@ func (t *Txn) catchUp(ctx context.Context) (outcome Outcome, done bool, err erro
 	if err := t.adoptDefinition(newest); err != nil {
 		return outcome, false, err
 	}
-	for _, domain := range t.Domains {
-		if !reflect.DeepEqual(t.base.Domain(domain.Domain), newest.Domain(domain.Domain)) {
-			return outcome, false, conflict("another writer changed the metadata domain %s by version %d", domain.Domain, newest.Version)
-		}
+	if err := t.checkDomains(newest); err != nil {
+		return outcome, false, err
 	}
 	if t.Reads != nil && newest.Version > t.base.Version {
 		if err := t.checkReads(ctx, newest); err != nil {
@@ -88,6 +86,23 @@ func (t *Txn) adoptDefinition(newest *deltalog.Snapshot) error {
 		return conflict("another writer created the table first")
 	default:
 		return conflict("another writer changed the table's schema, properties or protocol by version %d", newest.Version)
+	}
+	return nil
+}
+
+// checkDomains refuses if a domain that the change sets or depends on has changed since t.base.
+func (t *Txn) checkDomains(newest *deltalog.Snapshot) error {
+	var names []string
+	for _, domain := range t.Domains {
+		names = append(names, domain.Domain)
+	}
+	if t.Definition.Metadata != newest.Metadata { // new metadata was checked against the clustering columns
+		names = append(names, protocol.ClusteringDomain)
+	}
+	for _, name := range names {
+		if !reflect.DeepEqual(t.base.Domain(name), newest.Domain(name)) {
+			return conflict("another writer changed the metadata domain %s by version %d", name, newest.Version)
+		}
 	}
 	return nil
 }
