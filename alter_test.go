@@ -173,6 +173,32 @@ func TestWhatARuleReadsCannotChange(t *testing.T) {
 	f.alter(tarn.WidenColumn("s.b", "BIGINT"), tarn.RenameColumn("g", "h"), tarn.DropConstraint("HASHED"), tarn.DropColumn("l"))
 }
 
+func TestACharThatARuleReadsOrMakesStaysAChar(t *testing.T) {
+	f := created(t, "c CHAR(4), v VARCHAR(4), l ARRAY<CHAR(2)>, n INT GENERATED ALWAYS AS (length(l[0])), g CHAR(9) GENERATED ALWAYS AS (upper(v))", "",
+		"delta.constraints.known=c IN ('ab', 'cd') AND v <> ''")
+	f.refusesToAlter(tarn.WidenColumn("c", "STRING"), tarn.ErrConstraint, "the constraint known")
+	f.refusesToAlter(tarn.WidenColumn("c", "VARCHAR(4)"), tarn.ErrConstraint, "the constraint known")
+	f.refusesToAlter(tarn.WidenColumn("l.element", "STRING"), tarn.ErrConstraint, "the generated column n")
+	f.refusesToAlter(tarn.WidenColumn("g", "STRING"), tarn.ErrSchema, "the generated column g")
+	f.alter(tarn.WidenColumn("v", "STRING"))
+}
+
+func TestAStructThatARuleReadsWholeKeepsItsFields(t *testing.T) {
+	f := created(t, "s STRUCT<whole: STRUCT<a: INT NOT NULL, b: INT>, other: INT>, l ARRAY<STRUCT<a: INT>>, g INT GENERATED ALWAYS AS (hash(l))", "",
+		"delta.constraints.small=s.whole < named_struct('a', 2, 'b', 0)")
+	f.refusesToAlter(tarn.MoveColumn("s.whole.b", ""), tarn.ErrConstraint, "the constraint small")
+	f.refusesToAlter(tarn.AddColumn("s.whole.c", "INT"), tarn.ErrConstraint, "the constraint small")
+	f.refusesToAlter(tarn.AddColumn("l.element.b", "INT"), tarn.ErrConstraint, "the generated column g")
+	f.refuses(rows("s STRUCT<whole: STRUCT<c: INT>>", `[]`), &tarn.WriteOptions{Mode: tarn.Append, MergeSchema: true}, tarn.ErrConstraint, "the constraint small")
+	f.alter(tarn.AddColumn("s.more", "INT"), tarn.MoveColumn("s.other", ""), tarn.MoveColumn("l", ""), tarn.DropNotNull("s.whole.a"))
+}
+
+func TestARuleThatCannotBeCompiledDoesNotStopANewColumn(t *testing.T) {
+	f := created(t, "id INT", "", "delta.constraints.odd=id > 0")
+	f.edit(0, "metaData", func(m object) { m["configuration"].(object)["delta.constraints.odd"] = "unheard_of(id)" })
+	f.reopen(nil).alter(tarn.AddColumn("b", "INT"))
+}
+
 func TestAddingAConstraintChecksTheRowsThatAreThere(t *testing.T) {
 	f := newFixture(t)
 	f.write(ids(1, 2), nil)

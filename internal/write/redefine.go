@@ -9,7 +9,6 @@ import (
 
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/errs"
-	"github.com/tarn/tarn/internal/expr"
 	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/internal/types"
 )
@@ -20,16 +19,17 @@ func CheckChange(before, after *protocol.Definition, zone *time.Location) error 
 	old := types.StructOf()
 	if before != nil {
 		old = before.Stored
-		for _, c := range protocol.ChangedTypes(before.Schema, after.Schema) {
-			if err := CheckUnused(before, c.Path, zone); err != nil {
-				return fmt.Errorf("the type of column %s cannot change: %w", types.QuotePath(c.Path), err)
-			}
+		if err := checkReads(before, after, zone); err != nil {
+			return err
 		}
 	}
 	for _, f := range after.Stored.Fields {
 		i := slices.IndexFunc(old.Fields, func(g types.Field) bool { return g.StoredName() == f.StoredName() })
 		if i < 0 && before != nil && protocol.SuppliesValues(f) {
 			return errs.New(errs.ErrUnsupported, "the new column %s cannot have a default or be generated, because the table's rows would be NULL in it", types.QuoteName(f.Name))
+		}
+		if i >= 0 && f.Metadata[protocol.GenerationKey] != nil && f.Type.Equal(old.Fields[i].Type) && f.Type.String() != old.Fields[i].Type.String() {
+			return errs.New(errs.ErrSchema, "the length of the generated column %s cannot change, because its values were padded or cut to it", types.QuoteName(f.Name))
 		}
 		if i < 0 || !protocol.SupplySameValues(f, old.Fields[i]) || !f.Type.Equal(old.Fields[i].Type) {
 			if err := checkSupply(after, f, zone); err != nil {
@@ -47,7 +47,22 @@ func CheckChange(before, after *protocol.Definition, zone *time.Location) error 
 			return errs.New(errs.ErrInvalid, "%s must not depend on the time or on chance", compiled.description)
 		}
 	}
-	return err
+	if err != nil || before == nil || before.Metadata.SchemaString == after.Metadata.SchemaString {
+		return err
+	}
+	return checkStillCompiles(before, after, zone)
+}
+
+// checkStillCompiles refuses to make a table unwritable. One that is so already may still be altered.
+func checkStillCompiles(before, after *protocol.Definition, zone *time.Location) error {
+	_, err := NewRules(after, zone, nil)
+	if err == nil {
+		return nil
+	}
+	if _, already := NewRules(before, zone, nil); already == nil {
+		return fmt.Errorf("the change would break %w", err)
+	}
+	return nil
 }
 
 // AddedConstraints returns those that one definition has and an earlier one, which may be nil, lacks.
@@ -98,30 +113,6 @@ func checkSupply(table *protocol.Definition, f types.Field, zone *time.Location)
 		return errs.New(errs.ErrSchema, "the generated column %s cannot be a VARIANT", name)
 	case !t.AsNullable().Equal(f.Type.AsNullable()):
 		return errs.New(errs.ErrSchema, "the generated column %s is a %s, but %s is a %s; add a cast", name, f.Type, value, t)
-	}
-	return nil
-}
-
-// CheckUnused refuses if a constraint or generated column reads a field, a part of it, or something that it is part of.
-func CheckUnused(table *protocol.Definition, path []string, zone *time.Location) error {
-	r, err := NewRules(table, zone, nil)
-	if err != nil {
-		return err
-	}
-	reads := func(e *expr.Expr) bool {
-		return slices.ContainsFunc(e.Refs(), func(ref protocol.ColumnRef) bool {
-			return protocol.HasPrefix(ref.Path, path) || protocol.HasPrefix(path, ref.Path)
-		})
-	}
-	for _, c := range r.checks {
-		if reads(c.condition) {
-			return errs.New(errs.ErrConstraint, "%s (%s) depends on it", c.description, c.condition)
-		}
-	}
-	for _, g := range r.generated {
-		if reads(g.value) {
-			return errs.New(errs.ErrConstraint, "the generated column %s (%s) depends on it", types.QuoteName(table.Schema.Fields[g.column].Name), g.value)
-		}
 	}
 	return nil
 }
