@@ -104,6 +104,22 @@ func TestChangesByTime(t *testing.T) {
 	SameLines(t, Must(ReadLines(reader)), []string{fmt.Sprintf(`3|"insert"|3|%d`, day(3).UnixMicro())})
 }
 
+func TestHistoryFeedAndTimeTravelShareOneClock(t *testing.T) {
+	f := created(t, "id BIGINT", "", feedOn, "delta.enableInCommitTimestamps=true")
+	f.write(ids(1), appending)
+	day := func(n int64) time.Time { return time.Date(2024, 1, 1+int(n), 0, 0, 0, 0, time.UTC) }
+	for _, on := range []string{"false", "true"} { // a commit's own time stops counting, and does not count again
+		last := f.alter(tarn.SetProperty("delta.enableInCommitTimestamps", on)).Version
+		for version := range last + 1 {
+			Check(os.Chtimes(f.logPath(version, ".json"), day(version), day(version)))
+		}
+		f = f.reopen(nil)
+		Equal(t, Must(f.History(f.ctx, 0))[last-1].Time.UnixMicro(), day(1).UnixMicro())
+		Equal(t, Must(f.AtTime(f.ctx, day(1))).Version(), 1)
+		SameLines(t, Must(f.changes(tarn.ChangesOptions{ScanOptions: tarn.ScanOptions{Columns: []string{"_commit_timestamp"}}})), []string{fmt.Sprint(day(1).UnixMicro())})
+	}
+}
+
 func TestARangeThatWasNotRecordedIsRefused(t *testing.T) {
 	f := newFixture(t)
 	f.write(ids(0), nil)

@@ -163,7 +163,7 @@ func (p *feedPlanner) walk(ctx context.Context, c *clock, last int64) (err error
 			s, err = before.after(commit)
 		}
 		if err == nil {
-			err = p.take(ctx, before, s, commit, commit.timeOr(c.entries[commit.Version-earliest].Time))
+			err = p.take(ctx, before, s, commit, c.newest.timeOf(commit, c.entries[commit.Version-earliest].Time))
 		}
 		if err != nil {
 			return err

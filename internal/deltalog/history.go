@@ -46,7 +46,7 @@ func (l *Log) listAll(ctx context.Context) (*Snapshot, *listing, error) {
 
 // History returns the commits still in the log, newest first. A positive limit caps their number.
 func (l *Log) History(ctx context.Context, limit int) ([]Entry, error) {
-	_, found, err := l.listAll(ctx)
+	newest, found, err := l.listAll(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -62,18 +62,23 @@ func (l *Log) History(ctx context.Context, limit int) ([]Entry, error) {
 		if err != nil {
 			return err
 		}
-		entries[i].Info, entries[i].Time = commit.Info(), commit.timeOr(entries[i].Time)
+		entries[i].Info, entries[i].Time = commit.Info(), newest.timeOf(commit, entries[i].Time)
 		return nil
 	})
 	return slices.DeleteFunc(entries, func(e Entry) bool { return e.Info == nil }), err
 }
 
-// timeOr returns the commit's own time, or else the given one.
-func (c *Commit) timeOr(otherwise time.Time) time.Time {
-	if millis := c.Info().InCommitTimestamp; millis != nil {
+// trustsOwnTime reports whether a version is among those that have carried their own time without a break up to s.
+func (s *Snapshot) trustsOwnTime(version int64) bool {
+	return s.InCommitTimestamps() && version >= s.TimestampsSince()
+}
+
+// timeOf returns a commit's time as the newest snapshot has it, for the history, the feed and time travel alike.
+func (s *Snapshot) timeOf(c *Commit, fileTime time.Time) time.Time {
+	if millis := c.Info().InCommitTimestamp; millis != nil && s.trustsOwnTime(c.Version) {
 		return time.UnixMilli(*millis).UTC()
 	}
-	return otherwise
+	return fileTime
 }
 
 // CommitMillis returns the time of a snapshot's version: the commit's own, or else its file's.
@@ -98,6 +103,7 @@ func (s *Snapshot) CommitMillis(ctx context.Context) (int64, error) {
 // clock tells the times of the versions that can be read.
 type clock struct {
 	log     *Log
+	newest  *Snapshot
 	entries []Entry // oldest first, with their files' times
 	// ownFrom is the position from which commits carry their own time.
 	ownFrom int
@@ -105,13 +111,11 @@ type clock struct {
 
 func (l *Log) newClock(newest *Snapshot, found *listing) (*clock, error) {
 	earliest := found.earliest()
-	c := &clock{log: l, entries: slices.DeleteFunc(found.timeline(), func(e Entry) bool { return e.Version < earliest || e.Version > newest.Version })}
+	c := &clock{log: l, newest: newest, entries: slices.DeleteFunc(found.timeline(), func(e Entry) bool { return e.Version < earliest || e.Version > newest.Version })}
 	if len(c.entries) == 0 {
 		return nil, errs.New(errs.ErrNotFound, "the log has only a checkpoint, and no commits")
 	}
-	if c.ownFrom = len(c.entries); newest.InCommitTimestamps() {
-		c.ownFrom = sort.Search(len(c.entries), func(i int) bool { return c.entries[i].Version >= newest.TimestampsSince() })
-	}
+	c.ownFrom = sort.Search(len(c.entries), func(i int) bool { return newest.trustsOwnTime(c.entries[i].Version) })
 	return c, nil
 }
 
@@ -122,7 +126,7 @@ func (c *clock) entry(ctx context.Context, i int) (Entry, error) {
 	}
 	commit, err := c.log.ReadCommit(ctx, e.Version)
 	if err == nil {
-		e.Time = commit.timeOr(e.Time)
+		e.Time = c.newest.timeOf(commit, e.Time)
 	}
 	return e, err
 }
