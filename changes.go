@@ -32,7 +32,8 @@ type ChangesOptions struct {
 // _commit_timestamp. The table must have had the property
 // delta.enableChangeDataFeed throughout. If it has not, or the changes have
 // expired, the error is [ErrNotFound]; if the range crosses a schema change
-// other than new or wider columns, it is [ErrSchema]. Both name the first usable version.
+// other than new or wider columns, or a new NOT NULL, it is [ErrSchema]. Both
+// name the first usable version.
 func (t *Table) Changes(ctx context.Context, options *ChangesOptions) (array.RecordReader, error) {
 	o := orDefault(options)
 	fail := func(err error) error { return t.fail("changes", err) }

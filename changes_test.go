@@ -166,6 +166,23 @@ func TestARangeMayCrossNewAndWiderColumnsButNoOtherSchemaChange(t *testing.T) {
 	f.wantChanges(6, "6|insert|b")
 }
 
+func TestARangeCannotCrossANewNotNull(t *testing.T) {
+	for before, after := range map[string]string{
+		"id BIGINT":                   "id BIGINT, n INT NOT NULL",
+		"id BIGINT, n INT":            "id BIGINT, n INT NOT NULL",
+		"id BIGINT, s STRUCT<a: INT>": "id BIGINT, s STRUCT<a: INT NOT NULL>",
+	} {
+		f := created(t, before, "", feedOn)
+		f.write(ids(1), appending)
+		f.write(rows(after, `[]`), &tarn.WriteOptions{Mode: tarn.Overwrite, OverwriteSchema: true, Schema: after, Force: true})
+		f.refusesChanges(0, tarn.ErrSchema, "version 2 changed the schema", "the first usable version is 3")
+	}
+	f := created(t, "id BIGINT NOT NULL", "", feedOn)
+	f.write(ids(1), appending)
+	f.alter(tarn.DropNotNull("id"), tarn.AddColumn("s", "STRUCT<a: INT NOT NULL>"))
+	f.wantChanges(0, "1|insert|1")
+}
+
 func TestTheFeedReservesItsColumnsNames(t *testing.T) {
 	created(t, "id INT, _Commit_Version INT", "").refusesToAlter(tarn.SetProperty("delta.enableChangeDataFeed", "true"), tarn.ErrSchema, "_commit_version")
 }

@@ -121,6 +121,7 @@ func extends(wide, narrow *types.Type) bool {
 
 // ReadsRowsOf reports whether the rows of an earlier definition mean the same under this one:
 // it has the same partitioning and the same columns, though maybe more of them, and wider ones.
+// None has begun to be NOT NULL.
 func (d *Definition) ReadsRowsOf(earlier *Definition) bool {
 	return slices.Equal(StoredPath(d.PartitionSchema().Fields), StoredPath(earlier.PartitionSchema().Fields)) && holds(d.Stored, earlier.Stored)
 }
@@ -129,7 +130,11 @@ func holds(later, earlier *types.Type) bool {
 	if later.Kind != earlier.Kind || !later.Kind.IsContainer() {
 		return later.Equal(earlier) || earlier.WidensTo(later) || earlier.Kind == types.Void
 	}
-	return !slices.ContainsFunc(earlier.Fields, func(f types.Field) bool {
+	forbidsNulls := func(f types.Field) bool {
+		i := earlier.Index(f.Name)
+		return !f.Nullable && (i < 0 || earlier.Fields[i].Nullable)
+	}
+	return !slices.ContainsFunc(later.Fields, forbidsNulls) && !slices.ContainsFunc(earlier.Fields, func(f types.Field) bool {
 		i := later.Index(f.Name)
 		return i < 0 || later.Fields[i].StoredName() != f.StoredName() || !holds(later.Fields[i].Type, f.Type)
 	})
