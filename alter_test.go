@@ -106,6 +106,23 @@ func TestAlterationsThatMakeNoSenseAreRefused(t *testing.T) {
 	Equal(t, f.alter(tarn.SetProperty("owner", "me"), tarn.UnsetProperty("delta.appendOnly")), &tarn.Result{})
 }
 
+func TestAVoidThatCannotBeWrittenIsRefusedUnlessItIsThere(t *testing.T) {
+	f := created(t, "id BIGINT, v VOID, s STRUCT<a: INT, v: VOID>, l ARRAY<STRUCT<a: INT, b: DATE>>", "")
+	for _, ddl := range []string{"ARRAY<VOID>", "MAP<INT, VOID>", "STRUCT<l: ARRAY<STRUCT<a: INT, v: VOID>>>", "STRUCT<v: VOID>"} {
+		f.refusesToAlter(tarn.AddColumn("x", ddl), tarn.ErrSchema, "cannot be VOID")
+		_, err := newFixture(t).Create(f.ctx, "id INT, x "+ddl, nil)
+		WantError(t, err, tarn.ErrSchema, "cannot be VOID")
+		newFixture(t).refuses(rows("id INT, x VOID", `[]`), &tarn.WriteOptions{Schema: "x " + ddl}, tarn.ErrSchema, "cannot be VOID")
+	}
+
+	f.write(ids(1), appending)
+	f = f.redeclare(`"date"`, `"void"`)
+	f.alter(tarn.SetProperty("delta.columnMapping.mode", "name"), tarn.RenameColumn("l", "m"), tarn.AddColumn("x", "INT"))
+	f.wantRows("1|null|null|null|null")
+	f.refusesToAlter(tarn.AddColumn("m.element.c", "VOID"), tarn.ErrSchema, "m.element.c")
+	f.alter(tarn.WidenColumn("m.element.b", "INT"))
+}
+
 func TestCommentsDefaultsAndNullability(t *testing.T) {
 	f := created(t, "id BIGINT, n INT NOT NULL COMMENT 'old'", "")
 	f.alter(tarn.CommentTable("sales"), tarn.CommentColumn("id", "it's the key"), tarn.CommentColumn("n", ""), tarn.SetDefault("n", "6 * 7"))

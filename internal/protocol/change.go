@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -63,7 +64,7 @@ func (d *Definition) Apply(change Change) (next *Definition, warnings []string, 
 		return nil, nil, err
 	}
 	if !d.Same(next) {
-		err = next.checkNames()
+		err = cmp.Or(next.checkNames(), next.checkNewVoids(d))
 	}
 	if err == nil {
 		err = next.CheckWrite()
