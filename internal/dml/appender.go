@@ -13,14 +13,22 @@ import (
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/protocol"
+	"github.com/tarn/tarn/internal/types"
 	"github.com/tarn/tarn/internal/write"
 )
 
 var errClosed = errs.New(errs.ErrInvalid, "the writer is closed")
 
+// queued is rows that wait for their commit. The columns that their input lacked are nil, for the commit to supply,
+// except that defaults are filled in at once, since they may tell the time.
+type queued struct {
+	columnar.Batch
+	defaulted []int
+}
+
 // load is the content of one commit.
 type load struct {
-	batches   []columnar.Batch
+	batches   []queued
 	bytes     int64
 	positions map[string]int64
 	timer     *time.Timer   // runs from the first row or position
@@ -113,12 +121,15 @@ func (a *Appender) run(ctx context.Context) error {
 const maxConflicts = 5
 
 func (a *Appender) commit(ctx context.Context, l *load) (err error) {
-	w := Write{Input: Input{Rows: columnar.StreamOf(a.definition.Schema, l.batches...), TableID: a.definition.Metadata.ID}, Mode: Append}
+	w := Write{Input: Input{TableID: a.definition.Metadata.ID}, Mode: Append}
 	for _, app := range slices.Sorted(maps.Keys(l.positions)) {
 		w.Positions = append(w.Positions, protocol.Txn{AppID: app, Version: l.positions[app]})
 	}
 	var result Result
 	for range maxConflicts {
+		if w.Rows, err = a.rowsOf(ctx, l); err != nil {
+			return err
+		}
 		if result, err = a.table.Write(ctx, w); !errors.Is(err, errs.ErrConflict) {
 			break
 		}
@@ -127,6 +138,28 @@ func (a *Appender) commit(ctx context.Context, l *load) (err error) {
 		a.warn(warning)
 	}
 	return err
+}
+
+// rowsOf returns a load's rows, less the values of defaults that the table no longer has.
+func (a *Appender) rowsOf(ctx context.Context, l *load) (columnar.Stream, error) {
+	schema, now := a.definition.Schema, a.definition.Schema
+	if slices.ContainsFunc(l.batches, func(q queued) bool { return len(q.defaulted) > 0 }) {
+		latest, err := a.table.Log.Latest(ctx)
+		if err != nil {
+			return columnar.Stream{}, err
+		}
+		now = latest.Schema
+	}
+	batches := make([]columnar.Batch, len(l.batches))
+	for i, q := range l.batches {
+		for _, c := range q.defaulted {
+			if j := now.Index(schema.Fields[c].Name); j < 0 || !protocol.SupplySameValues(schema.Fields[c], now.Fields[j]) {
+				q.Columns[c] = nil
+			}
+		}
+		batches[i] = q.Batch
+	}
+	return columnar.StreamOf(schema, batches...), nil
 }
 
 func (a *Appender) hurry() {
@@ -150,7 +183,7 @@ func (a *Appender) refusal() error {
 }
 
 // queue adds to the filling load. The caller holds a.mu.
-func (a *Appender) queue(batches []columnar.Batch, positions []protocol.Txn) error {
+func (a *Appender) queue(batches []columnar.Batch, defaulted []int, positions []protocol.Txn) error {
 	if slices.ContainsFunc(positions, func(p protocol.Txn) bool { return p.AppID == "" || !utf8.ValidString(p.AppID) }) {
 		return errs.New(errs.ErrInvalid, "a position needs the name of its application, in UTF-8")
 	}
@@ -161,7 +194,7 @@ func (a *Appender) queue(batches []columnar.Batch, positions []protocol.Txn) err
 		}
 	}
 	for _, b := range batches {
-		l.batches, l.bytes = append(l.batches, b), l.bytes+b.Footprint()
+		l.batches, l.bytes = append(l.batches, queued{b, defaulted}), l.bytes+b.Footprint()
 	}
 	if l.timer == nil && len(batches)+len(positions) > 0 {
 		l.timer = time.AfterFunc(a.maxDelay, a.hurry)
@@ -189,8 +222,23 @@ func (a *Appender) await(ctx context.Context, event <-chan struct{}) error {
 	}
 }
 
+// lackedBy returns the columns that an input lacks: those with a default, and the others.
+func (a *Appender) lackedBy(input *types.Type) (defaulted, others []int) {
+	for c, f := range a.definition.Schema.Fields {
+		switch {
+		case input.Index(f.Name) >= 0:
+		case f.Metadata[protocol.DefaultKey] != nil:
+			defaulted = append(defaulted, c)
+		default:
+			others = append(others, c)
+		}
+	}
+	return defaulted, others
+}
+
 // Add queues all of the rows and positions, or none.
 func (a *Appender) Add(ctx context.Context, rows columnar.Stream, positions []protocol.Txn) error {
+	defaulted, deferred := a.lackedBy(rows.Schema)
 	rows, err := a.rules.Conform(rows)
 	if err != nil {
 		return err
@@ -201,8 +249,8 @@ func (a *Appender) Add(ctx context.Context, rows columnar.Stream, positions []pr
 		if err == nil {
 			err = a.check(b)
 		}
-		for _, c := range a.rules.Identities() { // only a commit knows the next values
-			b.Columns[c] = given.Columns[c]
+		for _, c := range deferred { // only a commit knows the next identity values, and the newest defaults
+			b.Columns[c] = nil
 		}
 		b.Lease = nil // a commit that is tried again needs its rows again
 		return b, err
@@ -212,7 +260,7 @@ func (a *Appender) Add(ctx context.Context, rows columnar.Stream, positions []pr
 		l := a.filling
 		full := l.bytes >= a.maxBytes
 		if err = a.refusal(); err == nil && !full {
-			err = a.queue(batches, positions)
+			err = a.queue(batches, defaulted, positions)
 		}
 		a.mu.Unlock()
 		if err != nil || !full {
@@ -228,7 +276,7 @@ func (a *Appender) Flush(ctx context.Context, positions []protocol.Txn) error {
 	a.mu.Lock()
 	l, err := a.filling, a.refusal()
 	if err == nil {
-		err = a.queue(nil, positions)
+		err = a.queue(nil, nil, positions)
 		a.hurry()
 	}
 	a.mu.Unlock()
