@@ -81,7 +81,3 @@ func (s *sharedTable) bothSeeChanges(from int) {
 	ours := Must(s.Changes(s.t.Context(), &library.ChangesOptions{FromVersion: int64(from)}))
 	sameRows(s.t, "Tarn's feed", ours, s.sparkLines(fmt.Sprintf("SELECT * FROM table_changes_by_path('$DIR', %d)", from)))
 }
-
-func (s *sharedTable) logFiles(pattern string) []string {
-	return Must(filepath.Glob(filepath.Join(s.dir, "_delta_log", pattern)))
-}
