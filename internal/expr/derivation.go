@@ -54,7 +54,7 @@ func derivationsOf(table *protocol.Definition) (all []*derivation) {
 		p, _ := newParser(text, Env{}) // it has compiled
 		tree, key := p.expression(), types.QuotePath(source.Path)
 		d := &derivation{schema: table.Schema, source: source, parts: []generatedColumn{{c, value}}, zoned: source.Type.Kind == types.Timestamp}
-		if d.classify(tree); d.ordered || !d.zoned && isPure(tree) {
+		if d.classify(tree); d.ordered || !d.zoned && isPure(tree) && !meetsTimestamp(value.root) {
 			all = append(all, d)
 		}
 		if i := slices.IndexFunc(clockParts, func(names []string) bool { return slices.Contains(names, tree.name) }); i >= 0 && tree.form == callForm && isColumn(tree.args[0]) {
@@ -83,6 +83,11 @@ func isPure(s *syntax) bool {
 		return false
 	}
 	return !slices.ContainsFunc(s.args, func(arg *syntax) bool { return !isPure(arg) })
+}
+
+// meetsTimestamp also finds those that the text does not show, as in a date plus some hours.
+func meetsTimestamp(n *node) bool {
+	return n.typ.Kind == types.Timestamp || slices.ContainsFunc(n.args, meetsTimestamp)
 }
 
 // classify recognises the expressions that keep order.
