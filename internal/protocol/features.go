@@ -147,6 +147,9 @@ func (d *Definition) CheckWrite() (err error) {
 	if v := d.Protocol.MinWriterVersion; v > featureWriterVersion {
 		return errs.New(errs.ErrUnsupported, "the table needs writer version %d, and Tarn writes up to %d", v, featureWriterVersion)
 	}
+	if d.Protocol.MinWriterVersion == featureWriterVersion && d.Protocol.WriterFeatures == nil { // it has been lost, and could have named anything
+		return errs.New(errs.ErrCorrupt, "the table has writer version %d but no list of writer features", featureWriterVersion)
+	}
 	d.Stored.Walk(func(path []string, f types.Field) {
 		if f.UnknownLengths() { // Spark cannot update a table whose values are too long
 			err = errs.New(errs.ErrUnsupported, "Tarn cannot write to the table, because it cannot tell the lengths of the CHAR or VARCHAR in column %s", types.QuotePath(path))
