@@ -53,7 +53,11 @@ func (t *Txn) prepare(ctx context.Context) (*deltalog.Commit, error) {
 			add(protocol.Action{Txn: &position})
 		}
 	}
-	for _, domain := range t.Domains {
+	domains, err := t.domains()
+	if err != nil {
+		return nil, err
+	}
+	for _, domain := range domains {
 		add(protocol.Action{DomainMetadata: domain})
 	}
 	for _, file := range t.Removes {
@@ -66,6 +70,16 @@ func (t *Txn) prepare(ctx context.Context) (*deltalog.Commit, error) {
 		add(protocol.Action{ChangeFile: file})
 	}
 	return commit, t.assignRowIDs(commit)
+}
+
+// domains returns those that the commit sets. A table that takes up clustering must list its columns, even if there are none.
+func (t *Txn) domains() ([]*protocol.DomainMetadata, error) {
+	starts := t.Definition.Protocol.Has(protocol.Clustering) && (t.base == nil || !t.base.Protocol.Has(protocol.Clustering))
+	if !starts || slices.ContainsFunc(t.Domains, func(d *protocol.DomainMetadata) bool { return d.Domain == protocol.ClusteringDomain }) {
+		return t.Domains, nil
+	}
+	none, err := protocol.RecordClusteringColumns(nil)
+	return append(slices.Clip(t.Domains), none), err
 }
 
 // stamp gives a commit its own time if the table wants that, and returns the metadata that goes with it.
