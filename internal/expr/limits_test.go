@@ -74,6 +74,7 @@ func TestLargeButReasonableExpressionsWork(t *testing.T) {
 	Equal(t, matches("i = 0"+strings.Repeat(" OR i = 5", 4000), expr.Env{}), []bool{true, false, false})
 	Equal(t, matches("i IN (5"+strings.Repeat(", 6", 200_000)+")", expr.Env{}), []bool{true, false, false})
 	Equal(t, matches("NOT repeat('a', 5000) RLIKE '^(a+)+b|.*.*.*c'", expr.Env{}), []bool{true, true, true})
+	Equal(t, matches("length(substring_index(space(9000000) || repeat(',', 9000000), ',', -9000000)) = 8999999", expr.Env{}), []bool{true, true, true})
 }
 
 func TestAFullBatchFitsTheAllowance(t *testing.T) {

@@ -106,8 +106,10 @@ func substringIndex(r row) (types.Value, error) {
 		return okText("")
 	}
 	for from, to := 0, len(s); ; {
-		at := strings.Index(s[from:], separator)
-		if n < 0 {
+		var at int
+		if n > 0 {
+			at = strings.Index(s[from:], separator)
+		} else {
 			at = strings.LastIndex(s[:to], separator)
 		}
 		switch err := r.work(len(separator)); {
