@@ -168,7 +168,12 @@ type variantReader struct {
 func (r variantReader) read(v variant.Value, out *columnar.Builder) error {
 	switch to, kind := out.Type, v.Kind(); {
 	case to.Kind == types.Variant:
-		metadata, value := v.Encoded()
+		// With the dictionary of the whole, the parts of a wide object would take its size squared.
+		var b variant.Builder
+		if err := b.AppendValue(v); err != nil {
+			return err
+		}
+		metadata, value := b.Finish()
 		appendVariant(out, metadata, value)
 		return nil
 	case kind == variant.Null:

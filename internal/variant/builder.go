@@ -63,6 +63,32 @@ func (b *Builder) Finish() (metadata, value string) {
 // AppendEncoded adds a value whose objects use the builder's keys.
 func (b *Builder) AppendEncoded(value string) { b.out = append(b.out, value...) }
 
+// AppendValue adds a part of another variant, and only those of its keys that the part uses.
+func (b *Builder) AppendValue(v Value) error {
+	k := v.Kind()
+	if k < Object {
+		b.AppendEncoded(v.data[:v.size()])
+		return nil
+	}
+	mark := b.Begin()
+	for i := range v.Len() {
+		name, item := v.At(i)
+		if k == Object {
+			b.Member(name)
+		} else {
+			b.Element()
+		}
+		if err := b.AppendValue(item); err != nil {
+			return err
+		}
+	}
+	if k == Object {
+		return b.EndObject(mark)
+	}
+	b.EndArray(mark)
+	return nil
+}
+
 // AppendPrimitive adds a primitive of a fixed size, given its little-endian bytes.
 func (b *Builder) AppendPrimitive(k Kind, payload string) {
 	b.out = append(append(b.out, byte(k)<<2), payload...)
