@@ -16,6 +16,10 @@ import (
 // MaxDepth is how deeply objects and arrays may nest.
 const MaxDepth = 1000
 
+// A key is stored once, but JSON spells it out at each use. The uses may take
+// baseKeyBytes, and keyBytesPerByte for each byte of the variant.
+const baseKeyBytes, keyBytesPerByte = 16 << 20, 64
+
 // The low two bits of a value's first byte.
 const (
 	primitiveBasic = iota
@@ -207,6 +211,7 @@ func (v Value) Scalar() (*types.Type, types.Value) {
 var (
 	errMalformed = errs.New(errs.ErrCorrupt, "a variant's bytes are malformed")
 	errTooDeep   = errs.New(errs.ErrUnsupported, "a variant nests more than %d deep", MaxDepth)
+	errLongKeys  = errs.New(errs.ErrUnsupported, "a variant repeats long keys so often that its JSON would be too large")
 )
 
 // Open checks all of a variant, so that no method of its Value can fail.
@@ -215,8 +220,8 @@ func Open(metadata, value string) (Value, error) {
 	if err != nil {
 		return Value{}, err
 	}
-	v, unclaimed := Value{keys, value}, len(value)
-	return v, v.check(0, &unclaimed)
+	v := Value{keys, value}
+	return v, v.check(0, &budget{len(value), baseKeyBytes + keyBytesPerByte*(len(metadata)+len(value))})
 }
 
 // CheckAll is Open for the live rows of an array. Those that Tarn reads from files, and those that it stores, have passed it.
@@ -232,8 +237,11 @@ func CheckAll(a arrow.Array, live columnar.Validity) error {
 	return nil
 }
 
+// budget is what the parts of a variant have not yet claimed.
+type budget struct{ bytes, keyBytes int }
+
 // check charges every part for its bytes. Parts that overlap could make a few bytes stand for gigabytes.
-func (v Value) check(depth int, unclaimed *int) error {
+func (v Value) check(depth int, left *budget) error {
 	size := v.size()
 	if size < 0 {
 		return errMalformed
@@ -241,7 +249,7 @@ func (v Value) check(depth int, unclaimed *int) error {
 	if v.Kind() < Object {
 		t, scalar := v.Scalar()
 		badDecimal := t != nil && t.Kind == types.Decimal && (t.Scale > t.Precision || !fitsDigits(scalar.Decimal, t.Precision))
-		if *unclaimed -= size; *unclaimed < 0 || badDecimal || v.Kind() == String && !utf8.ValidString(scalar.Text) {
+		if left.bytes -= size; left.bytes < 0 || badDecimal || v.Kind() == String && !utf8.ValidString(scalar.Text) {
 			return errMalformed
 		}
 		return nil
@@ -250,7 +258,7 @@ func (v Value) check(depth int, unclaimed *int) error {
 		return errTooDeep
 	}
 	c, _ := v.container()
-	if *unclaimed -= c.values; *unclaimed < 0 {
+	if left.bytes -= c.values; left.bytes < 0 {
 		return errMalformed
 	}
 	for i := range c.count {
@@ -258,7 +266,12 @@ func (v Value) check(depth int, unclaimed *int) error {
 		if start > size || c.idSize > 0 && v.keyID(c, i) >= v.keys.count {
 			return errMalformed
 		}
-		if err := (Value{v.keys, v.data[start:size]}).check(depth+1, unclaimed); err != nil {
+		if c.idSize > 0 {
+			if left.keyBytes -= len(v.keys.at(v.keyID(c, i))); left.keyBytes < 0 {
+				return errLongKeys
+			}
+		}
+		if err := (Value{v.keys, v.data[start:size]}).check(depth+1, left); err != nil {
 			return err
 		}
 	}

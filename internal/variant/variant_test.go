@@ -118,6 +118,25 @@ func TestOverlappingPartsAreRefused(t *testing.T) {
 	WantError(t, err, errs.ErrCorrupt, "malformed")
 }
 
+func TestAFewBytesCannotStandForGigabytesOfKeys(t *testing.T) {
+	repeating := func(keyLength, times int) error {
+		var b variant.Builder
+		key, list := strings.Repeat("k", keyLength), b.Begin()
+		for range times {
+			b.Element()
+			object := b.Begin()
+			b.Member(key)
+			b.AppendNumber(variant.Null, 0)
+			Check(b.EndObject(object))
+		}
+		b.EndArray(list)
+		_, err := variant.Open(b.Finish())
+		return err
+	}
+	Check(repeating(200, 200_000))
+	WantError(t, repeating(100_000, 20_000), errs.ErrUnsupported, "long keys")
+}
+
 func FuzzOpen(f *testing.F) {
 	for _, text := range []string{`{"a":[1,2.5,"x",null,{"b":1e3}],"c":12345678901234567890}`, `"` + strings.Repeat("x", 70) + `"`} {
 		metadata, value, _ := new(variant.Builder).FromJSON(text)
