@@ -168,6 +168,16 @@ func TestWideningKeepsOldFilesReadableAndSkippable(t *testing.T) {
 	Equal(t, f.explain("m > -1.49").RowGroupsSkipped, 1)
 }
 
+func TestTableWithAnIcebergFeatureWidensOnlyAsIcebergDoes(t *testing.T) {
+	f := created(t, "i INT, f FLOAT, d DECIMAL(5,2), day DATE", "", "delta.enableTypeWidening=true", "delta.feature.timestampNtz=supported")
+	f.edit(0, "protocol", func(p object) { p["writerFeatures"] = append(p["writerFeatures"].([]any), "icebergCompatV2") })
+	f = f.reopen(nil)
+	for _, change := range [][2]string{{"i", "DOUBLE"}, {"i", "DECIMAL(20,0)"}, {"d", "DECIMAL(7,3)"}, {"day", "TIMESTAMP_NTZ"}} {
+		f.refusesToAlter(tarn.WidenColumn(change[0], change[1]), tarn.ErrUnsupported, "Iceberg")
+	}
+	f.alter(tarn.WidenColumn("i", "BIGINT"), tarn.WidenColumn("f", "DOUBLE"), tarn.WidenColumn("d", "DECIMAL(7,2)"))
+}
+
 func TestMergingASchemaWidensOnlyWhereTheTableAllowsIt(t *testing.T) {
 	merging := &tarn.WriteOptions{Mode: tarn.Append, MergeSchema: true}
 	f := created(t, "id INT", "")

@@ -49,6 +49,11 @@ type ChangedType struct {
 	From, To *types.Type
 }
 
+// isInIceberg reports whether a widening stays within its family, and keeps its scale.
+func (c ChangedType) isInIceberg() bool {
+	return c.From.Kind.IsInteger() == c.To.Kind.IsInteger() && !c.From.Kind.IsTemporal() && c.From.Scale == c.To.Scale
+}
+
 // ChangedTypes compares the fields that have the same names in two schemas.
 func ChangedTypes(before, after *types.Type) (changed []ChangedType) {
 	for _, f := range after.Fields {
@@ -79,6 +84,8 @@ func (d *Definition) recordTypeChanges(before *Definition) (*types.Type, error) 
 			return nil, errs.New(errs.ErrSchema, "column %s cannot change from %s to %s, which is no widening; overwrite the table with its schema instead", column, c.From, c.To)
 		case !d.TypeWidening():
 			return nil, errs.New(errs.ErrUnsupported, "widening column %s needs a table feature that older readers lack; to turn it on, set the property %s=true", column, typeWideningKey)
+		case (d.Protocol.Has("icebergCompatV1") || d.Protocol.Has("icebergCompatV2")) && !c.isInIceberg():
+			return nil, errs.New(errs.ErrUnsupported, "column %s cannot change from %s to %s, because the table has an icebergCompat feature and Iceberg has no such widening", column, c.From, c.To)
 		case c.From.Kind == types.Float && slices.Contains(before.PartitionColumns, before.Schema.Index(c.Path[0])):
 			return nil, errs.New(errs.ErrUnsupported, "the partition column %s cannot be widened, because the log's text for a FLOAT means another DOUBLE", column)
 		}
