@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/tarn/tarn/internal/parallel"
 	"github.com/tarn/tarn/internal/types"
 )
 
@@ -149,6 +150,17 @@ func GatherBatch(schema *types.Type, sources []Batch, runs Runs) (_ Batch, err e
 		}
 	}
 	return out, nil
+}
+
+// GatherOn is GatherBatch with the columns side by side.
+func GatherOn(pool *parallel.Pool, schema *types.Type, sources []Batch, runs Runs) (Batch, error) {
+	out := Batch{Rows: runs.Rows(), Columns: make([]arrow.Array, len(schema.Fields))}
+	return out, pool.Each(len(out.Columns), func(i int) (err error) {
+		if len(sources) == 0 || sources[0].Columns[i] != nil {
+			out.Columns[i], err = Gather(schema.Fields[i].Type, ColumnOf(sources, i), runs)
+		}
+		return err
+	})
 }
 
 // Concat joins batches into one.

@@ -65,6 +65,24 @@ func (r Runs) Chunks(rows int) iter.Seq[Runs] {
 	}
 }
 
+// RunsAt selects these rows of source 0.
+func RunsAt(rows []int32) Runs {
+	var runs Runs
+	for _, row := range rows {
+		runs = runs.Add(0, int(row), 1)
+	}
+	return runs
+}
+
+// Pick returns the values at the selected rows, which must all be of source 0.
+func Pick[T any](values []T, runs Runs) []T {
+	out := make([]T, 0, runs.Rows())
+	for _, run := range runs {
+		out = append(out, values[run.Start:][:run.Count]...)
+	}
+	return out
+}
+
 // RunsWhere selects the rows of source 0 whose flag equals want.
 func RunsWhere(flags []bool, want bool) Runs {
 	var runs Runs

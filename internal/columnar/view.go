@@ -144,6 +144,26 @@ func (v *View) AppendKey(dst []byte, i int, same Sameness) []byte {
 	return dst
 }
 
+// Equal reports whether Compare would give 0.
+func (v *View) Equal(i int, w *View, j int) bool {
+	switch {
+	case !v.Valid.At(i) || !w.Valid.At(j):
+		return v.Valid.At(i) == w.Valid.At(j)
+	case v.ints != nil:
+		return v.ints[i] == w.ints[j]
+	case v.Type.Kind.IsText():
+		return v.text.At(i) == w.text.At(j)
+	case v.Type.Kind != types.Struct:
+		return v.Compare(i, w, j) == 0
+	}
+	for c, child := range v.Children {
+		if !child.Equal(i, w.Children[c], j) {
+			return false
+		}
+	}
+	return true
+}
+
 // Compare orders row i against row j of a view of the same type, as Spark
 // does: field by field or element by element, with NULL first.
 func (v *View) Compare(i int, w *View, j int) int {

@@ -40,11 +40,9 @@ func describe(data []byte, count int) protocol.DeletionVector {
 }
 
 func rowsOf(v *dv.Vector, first int64, n int) (rows []uint64) {
-	flags := make([]bool, n)
-	v.Mark(flags, first, true)
-	for i, flag := range flags {
-		if flag {
-			rows = append(rows, uint64(first)+uint64(i))
+	for _, run := range v.Among(first, n) {
+		for i := range run.Count {
+			rows = append(rows, uint64(first)+uint64(run.Start+i))
 		}
 	}
 	return rows

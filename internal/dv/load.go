@@ -39,7 +39,7 @@ func Path(d *protocol.DeletionVector) (string, error) {
 	case relative:
 		prefix := max(0, len(text)-encodedID)
 		if id, ok := decodeZ85(text[prefix:]); ok && len(id) == len(uuid.UUID{}) {
-			return protocol.EncodePath(path.Join(text[:prefix], "deletion_vector_"+uuid.UUID(id).String()+".bin")), nil
+			return protocol.EncodePath(path.Join(text[:prefix], fileName(uuid.UUID(id)))), nil
 		}
 	default:
 		return "", errs.New(errs.ErrUnsupported, "its deletion vector has the unknown storage type %q", d.StorageType)

@@ -1,17 +1,20 @@
-// Package dv reads deletion vectors: the sets of a data file's rows that are no longer in the table.
+// Package dv reads and writes deletion vectors: the sets of a data file's rows that are no longer in the table.
 package dv
 
 import (
+	"cmp"
 	"encoding/binary"
+	"iter"
 	"math"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/errs"
 )
 
 // Vector is a set of rows, numbered from 0 within their file. Nil is the empty set.
-// It never changes, and is safe for concurrent use.
+// It is safe for concurrent use, except for Add.
 type Vector struct{ rows *roaring.Bitmap }
 
 // The numbers that start the two forms of a vector. Only Spark's early releases wrote the second.
@@ -73,6 +76,15 @@ func decodeBucket(data []byte) (rows *roaring.Bitmap, size int64, err error) {
 	return rows, size, rows.Validate()
 }
 
+// Encode is the inverse of Decode.
+func (v *Vector) Encode() ([]byte, error) {
+	compact := v.rows.Clone()
+	compact.RunOptimize()
+	bucket, err := compact.ToBytes()
+	header := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint32(nil, portableMagic), 1)
+	return append(binary.LittleEndian.AppendUint32(header, 0), bucket...), err
+}
+
 // Count returns the number of rows.
 func (v *Vector) Count() int64 {
 	if v == nil {
@@ -92,19 +104,61 @@ func (v *Vector) CountWithin(first, n int64) int64 {
 	return below(first+n) - below(first)
 }
 
-// Mark sets the flags of the rows in the set to a value. The first flag is that of the row first.
-func (v *Vector) Mark(flags []bool, first int64, value bool) {
-	if v == nil || first > math.MaxUint32 {
-		return
-	}
-	rows := v.rows.Iterator()
-	for rows.AdvanceIfNeeded(uint32(first)); rows.HasNext(); {
-		at := int64(rows.Next()) - first
-		if at >= int64(len(flags)) {
-			return
+// New returns an empty set.
+func New() *Vector { return &Vector{roaring.New()} }
+
+// Add puts a row in the set, and reports whether it was not there yet.
+func (v *Vector) Add(row uint32) bool { return v.rows.CheckedAdd(row) }
+
+// Rows yields the rows in order, in slices of up to n that the caller may keep.
+func (v *Vector) Rows(n int) iter.Seq[[]uint32] {
+	return func(yield func([]uint32) bool) {
+		for left, rows := v.Count(), cmp.Or(v, New()).rows.ManyIterator(); left > 0; left -= int64(n) {
+			some := make([]uint32, min(left, int64(n)))
+			if rows.NextMany(some); !yield(some) {
+				return
+			}
 		}
-		flags[at] = value
 	}
+}
+
+// Next returns the first row from one on that is in the set, or else the greatest int64.
+func (v *Vector) Next(row int64) int64 {
+	if v != nil && row <= math.MaxUint32 {
+		if rows := v.from(row); rows.HasNext() {
+			return int64(rows.Next())
+		}
+	}
+	return math.MaxInt64
+}
+
+func (v *Vector) from(row int64) roaring.IntPeekable {
+	rows := v.rows.Iterator()
+	rows.AdvanceIfNeeded(uint32(row))
+	return rows
+}
+
+// Among returns those of n rows from first on that are in the set, counted from first.
+func (v *Vector) Among(first int64, n int) (runs columnar.Runs) {
+	if v == nil || first > math.MaxUint32 {
+		return nil
+	}
+	for rows := v.from(first); rows.HasNext(); {
+		at := int64(rows.Next()) - first
+		if at >= int64(n) {
+			break
+		}
+		runs = runs.Add(0, int(at), 1)
+	}
+	return runs
+}
+
+// Union returns the rows of either set. It may be one of the two.
+func (v *Vector) Union(other *Vector) *Vector {
+	if v == nil || other == nil {
+		return cmp.Or(v, other)
+	}
+	return &Vector{roaring.Or(v.rows, other.rows)}
 }
 
 // Without returns the rows of v that are not in another set.

@@ -2,6 +2,7 @@ package dv
 
 import (
 	"encoding/binary"
+	"slices"
 	"strings"
 )
 
@@ -28,4 +29,16 @@ func decodeZ85(text string) (data []byte, ok bool) {
 		data = append(data, binary.BigEndian.AppendUint32(nil, uint32(word))[4-size:]...)
 	}
 	return data, text == ""
+}
+
+// encodeZ85 takes a multiple of four bytes.
+func encodeZ85(data []byte) string {
+	var text []byte
+	for group := range slices.Chunk(data, 4) {
+		word := binary.BigEndian.Uint32(group)
+		for place := uint32(85 * 85 * 85 * 85); place > 0; place /= 85 {
+			text = append(text, z85Digits[word/place%85])
+		}
+	}
+	return string(text)
 }

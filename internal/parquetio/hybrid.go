@@ -90,6 +90,33 @@ func (d *hybridDecoder) read(dst []int32) error {
 	return nil
 }
 
+// skip passes over n values.
+func (d *hybridDecoder) skip(n int) error {
+	for n > 0 {
+		step := 0
+		switch {
+		case len(d.spare) > 0:
+			step = min(n, len(d.spare))
+			d.spare = d.spare[step:]
+		case d.repeats > 0:
+			step = min(n, d.repeats)
+			d.repeats -= step
+		case d.groups > 0 && n >= 8:
+			groups := min(n/8, d.groups)
+			d.data, d.groups, step = d.data[min(groups*d.width, len(d.data)):], d.groups-groups, 8*groups
+		case d.groups > 0:
+			d.spare = d.group[:]
+			d.unpack(d.spare)
+		default:
+			if err := d.nextRun(); err != nil {
+				return err
+			}
+		}
+		n -= step
+	}
+	return nil
+}
+
 // skipRepeats consumes the next n values if they are one run of this value.
 func (d *hybridDecoder) skipRepeats(value int32, n int) bool {
 	if len(d.spare)+d.repeats+d.groups == 0 && d.nextRun() != nil {

@@ -2,7 +2,6 @@ package parquetio
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -32,6 +31,8 @@ type leafReader struct {
 	repsBlock           []int32
 	plain               []byte // the page's values, unless it is indexed
 	indexed             bool
+	// unwanted counts the rows that are to be passed over before the next one is read.
+	unwanted int64
 }
 
 var errTooManyEntries = errs.New(errs.ErrUnsupported, "a page, or a batch of rows, holds more than %d values in one column", maxEntries)
@@ -44,7 +45,19 @@ func (r *leafReader) loadPage() error {
 		if r.chunkLeft == 0 {
 			return damaged("it has fewer rows than the footer says")
 		}
-		header, page, err := r.pages.next()
+		header, err := r.pages.readHeader()
+		// Outside lists an entry is a row, so the header shows whether any of a page is wanted.
+		if entries := int64(max(header.Data.V.NumValues, header.DataV2.V.NumValues)); err == nil && r.leaf.rep == 0 && entries > 0 && entries <= min(r.unwanted, r.chunkLeft) {
+			if err := r.pages.discard(header); err != nil {
+				return err
+			}
+			r.unwanted, r.chunkLeft = r.unwanted-entries, r.chunkLeft-entries
+			continue
+		}
+		var page []byte
+		if err == nil {
+			page, err = r.pages.body(header)
+		}
 		switch {
 		case err != nil:
 		case header.Type == format.DictionaryPage && header.Dictionary.Valid:
@@ -124,7 +137,11 @@ func (r *leafReader) affordableRows(rows int, entriesPerRow int64) (int, error) 
 	if !ok || int64(text.longest)*entries <= limit {
 		return rows, nil
 	}
-	if err := r.loadPage(); err != nil || !r.indexed {
+	err := r.catchUp()
+	if err == nil {
+		err = r.loadPage()
+	}
+	if err != nil || !r.indexed {
 		return rows, err
 	}
 	ahead, index, bytes, fitting := r.indices, make([]int32, 1), 0, int64(0)
@@ -135,97 +152,6 @@ func (r *leafReader) affordableRows(rows int, entriesPerRow int64) (int, error) 
 		}
 	}
 	return int(max(1, fitting/entriesPerRow)), nil
-}
-
-// read decodes the next rows into r.levels and r.values.
-func (r *leafReader) read(rows int) error {
-	r.levels = levels{def: r.def[:0], rep: r.rep[:0]}
-	if r.values != nil {
-		r.lease = r.lease[:0]
-		r.values.start(rows, &r.lease)
-	}
-	if r.leaf.rep > 0 {
-		return r.readRepeated(rows)
-	}
-	for r.count < rows {
-		if err := r.loadPage(); err != nil {
-			return err
-		}
-		if err := r.take(int(min(int64(rows-r.count), r.pageLeft))); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// readRepeated reads up to the entry that would start one row too many. A row may span pages.
-func (r *leafReader) readRepeated(rows int) error {
-	for rows > 0 || r.pageLeft+r.chunkLeft > 0 {
-		if len(r.repsAhead) == 0 {
-			if err := r.loadPage(); err != nil {
-				return err
-			}
-			r.repsBlock = sized(r.repsBlock, int(min(r.pageLeft, 4096)))
-			if err := r.reps.read(r.repsBlock); err != nil {
-				return err
-			}
-			r.repsAhead = r.repsBlock
-		}
-		n := 0
-		for ; n < len(r.repsAhead) && (r.repsAhead[n] != 0 || rows > 0); n++ {
-			if r.repsAhead[n] == 0 {
-				rows--
-			}
-		}
-		r.rep, r.repsAhead = append(r.rep, r.repsAhead[:n]...), r.repsAhead[n:]
-		if err := r.take(n); err != nil || len(r.repsAhead) > 0 {
-			return err
-		}
-	}
-	return nil
-}
-
-// take decodes n entries of the current page.
-func (r *leafReader) take(n int) error {
-	present := n
-	if highest := r.leaf.def; highest > 0 && n > 0 && (len(r.def) > 0 || !r.defs.skipRepeats(highest, n)) {
-		known := len(r.def)
-		r.def = slices.Grow(r.def, r.count+n-known)[:r.count+n]
-		columnar.Fill(r.def[known:r.count], highest)
-		if err := r.defs.read(r.def[r.count:]); err != nil {
-			return err
-		}
-		present = 0
-		for _, level := range r.def[r.count:] {
-			if level == highest {
-				present++
-			} else if level > highest {
-				return damaged("a definition level is out of range")
-			}
-		}
-	}
-	r.count, r.pageLeft = r.count+n, r.pageLeft-int64(n)
-	if r.count > maxEntries {
-		return errTooManyEntries
-	}
-	return r.takeValues(present)
-}
-
-func (r *leafReader) takeValues(n int) (err error) {
-	if r.values == nil || n == 0 {
-		return nil
-	}
-	if !r.indexed {
-		r.plain, err = r.values.appendPlain(r.plain, n)
-		return err
-	}
-	for ; n > 0 && err == nil; n -= indexBlock {
-		block := r.pages.indices[:min(n, indexBlock)]
-		if err = r.indices.read(block); err == nil {
-			err = r.values.appendIndexed(block)
-		}
-	}
-	return err
 }
 
 // slots derives the array of a node at or above the leaf: its length, its nulls,

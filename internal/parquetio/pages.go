@@ -77,18 +77,26 @@ func (p *pageReader) readHeader() (header pageHeader, err error) {
 	}
 }
 
-// next returns a page, decompressed and with padding. It is valid until the next call.
-func (p *pageReader) next() (pageHeader, []byte, error) {
-	header, err := p.readHeader()
-	if err != nil {
-		return header, nil, err
+// discard passes over the page whose header has just been read, without fetching it.
+func (p *pageReader) discard(header pageHeader) error {
+	beyond := int64(header.CompressedSize) - int64(len(p.window))
+	if header.CompressedSize < 0 || beyond > p.end-p.offset {
+		return errPageTooLong
 	}
+	p.window, p.offset = p.window[min(len(p.window), int(header.CompressedSize)):], p.offset+max(0, beyond)
+	return nil
+}
+
+var errPageTooLong = damaged("a page runs past the end of its column")
+
+// body returns the page whose header has just been read, decompressed and with padding. It is valid until the next call.
+func (p *pageReader) body(header pageHeader) ([]byte, error) {
 	stored, size := int(header.CompressedSize), int(header.UncompressedSize)
 	levels, codec := 0, p.codec
 	if v2, ok := header.DataV2.Get(); ok {
 		// Their levels are never compressed.
 		if levels = int(v2.DefinitionLevelsByteLength) + int(v2.RepetitionLevelsByteLength); v2.DefinitionLevelsByteLength|v2.RepetitionLevelsByteLength < 0 {
-			return header, nil, errShortPage
+			return nil, errShortPage
 		}
 		if v2.IsCompressed.Valid && !v2.IsCompressed.V {
 			codec = format.Uncompressed
@@ -96,20 +104,20 @@ func (p *pageReader) next() (pageHeader, []byte, error) {
 	}
 	// Some writers understate a chunk's size, so that only bounds pages that are large too.
 	if min(stored, size) < levels || int64(size) > max(p.largest, 16<<20) || int64(size) > (int64(stored)+64)*greatestRatio(codec) {
-		return header, nil, damaged("a page header gives an impossible size")
+		return nil, damaged("a page header gives an impossible size")
 	}
 	if err := p.fetch(stored); err != nil {
-		return header, nil, err
+		return nil, err
 	}
 	if len(p.window) < stored {
-		return header, nil, damaged("a page runs past the end of its column")
+		return nil, errPageTooLong
 	}
 	body := p.window[:stored]
 	p.window = p.window[stored:]
 	if header.CRC.Valid && uint32(header.CRC.V) != crc32.ChecksumIEEE(body) {
-		return header, nil, damaged("a page does not match its checksum")
+		return nil, damaged("a page does not match its checksum")
 	}
 	p.page = sized(p.page, size+padding)[:size]
 	copy(p.page, body[:levels])
-	return header, p.page, decompress(codec, p.page[levels:], body[levels:])
+	return p.page, decompress(codec, p.page[levels:], body[levels:])
 }

@@ -16,10 +16,13 @@ import (
 
 // groupReader decodes one row group.
 type groupReader struct {
-	file    *File
-	meta    *rowGroupMeta
-	columns []*assembler
-	leaves  []*leafReader
+	file     *File
+	meta     *rowGroupMeta
+	columns  []*assembler
+	leaves   []*leafReader
+	schema   *types.Type
+	chosen   Selection
+	position int64 // of the next row
 }
 
 // Read streams the whole file as a schema. See ReadGroup.
@@ -49,7 +52,21 @@ func GroupsAtOnce(pool *parallel.Pool, memory int64) int {
 // ReadGroup decodes a row group in batches, its columns in parallel. Fields are
 // found by their mapping or name at every depth, and those that the file lacks are null.
 func (f *File) ReadGroup(ctx context.Context, pool *parallel.Pool, group int, schema *types.Type, emit func(columnar.Batch) error) error {
-	r := &groupReader{file: f, meta: &f.footer.RowGroups[group]}
+	return f.ReadRows(ctx, pool, group, schema, nil, func(b columnar.Batch, _ int64, _ columnar.Runs) error { return emit(b) })
+}
+
+// Selection chooses rows of a row group.
+type Selection interface {
+	// Next returns the first chosen row from one on, or any beyond the group.
+	Next(row int64) int64
+	// Among returns the chosen ones of n rows from first on, counted from first.
+	Among(first int64, n int) columnar.Runs
+}
+
+// ReadRows is ReadGroup for some rows, or for all if the selection is nil. Each batch comes with where its
+// rows were: at some runs from a first row on. Pages without a chosen row are not fetched, unless they are of lists.
+func (f *File) ReadRows(ctx context.Context, pool *parallel.Pool, group int, schema *types.Type, chosen Selection, emit func(b columnar.Batch, first int64, at columnar.Runs) error) error {
+	r := &groupReader{file: f, meta: &f.footer.RowGroups[group], schema: schema, chosen: chosen}
 	if r.meta.NumRows == 0 {
 		return nil
 	}
@@ -63,31 +80,45 @@ func (f *File) ReadGroup(ctx context.Context, pool *parallel.Pool, group int, sc
 	}
 	// With the heaviest leaf started first, the cores finish close together.
 	slices.SortStableFunc(r.leaves, func(a, b *leafReader) int { return cmp.Compare(b.pages.largest, a.pages.largest) })
+	if !r.skipAhead() {
+		return nil
+	}
 	if err := r.eachLeaf(pool, (*leafReader).loadPage); err != nil {
 		return err
 	}
 	// A batch of small values does not show that the next ones are small too.
 	mostRows := columnar.RowsPerBatch(r.estimateSize(), r.meta.NumRows)
-	for left, step := r.meta.NumRows, mostRows; left > 0; {
+	for step := mostRows; r.skipAhead(); {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
+		first, left := r.position, r.meta.NumRows-r.position
 		pieces := (left + int64(step) - 1) / int64(step)
-		batch, err := r.next(pool, int((left+pieces-1)/pieces))
+		batch, at, err := r.next(pool, int((left+pieces-1)/pieces))
+		if err == nil && r.position == r.meta.NumRows {
+			err = r.checkExhausted()
+		}
 		if err != nil {
 			return err
 		}
-		if left -= int64(batch.Rows); left == 0 {
-			if err := r.checkExhausted(); err != nil {
-				return err
-			}
-		}
 		step = min(mostRows, columnar.RowsPerBatch(batch.Size(), int64(batch.Rows)))
-		if err := emit(batch); err != nil {
+		if err := emit(batch, first, at); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// skipAhead moves to the next chosen row, and reports whether there is one.
+func (r *groupReader) skipAhead() bool {
+	if r.chosen != nil && r.position < r.meta.NumRows {
+		next := r.chosen.Next(r.position)
+		for _, leaf := range r.leaves {
+			leaf.unwanted += next - r.position
+		}
+		r.position = next
+	}
+	return r.position < r.meta.NumRows
 }
 
 func (r *groupReader) close() {
@@ -131,31 +162,45 @@ func (r *leafReader) describe(err error) error {
 	return fmt.Errorf("column %q: %w", strings.Join(r.leaf.path, "."), err)
 }
 
-// next reads at most this many rows.
-func (r *groupReader) next(pool *parallel.Pool, rows int) (_ columnar.Batch, err error) {
+// leastGap is the distance between runs below which it is cheaper to decode every row, and to copy the chosen ones.
+const leastGap = 24
+
+// next reads the chosen ones of at most this many rows, and says which they are.
+func (r *groupReader) next(pool *parallel.Pool, span int) (batch columnar.Batch, at columnar.Runs, err error) {
 	for _, leaf := range r.leaves {
-		if rows, err = leaf.affordableRows(rows, r.meta.Columns[leaf.leaf.column].Meta.NumValues/r.meta.NumRows); err != nil {
-			return columnar.Batch{}, leaf.describe(err)
+		if span, err = leaf.affordableRows(span, r.meta.Columns[leaf.leaf.column].Meta.NumValues/r.meta.NumRows); err != nil {
+			return batch, nil, leaf.describe(err)
 		}
 	}
-	batch := columnar.Batch{Rows: rows, Columns: make([]arrow.Array, len(r.columns))}
-	if err := r.eachLeaf(pool, func(leaf *leafReader) error { return leaf.read(rows) }); err != nil {
-		return batch, err
+	decoded := columnar.Runs{{Count: int32(span)}}
+	if at = decoded; r.chosen != nil {
+		if at = r.chosen.Among(r.position, span); len(at)*leastGap <= span {
+			decoded = at
+		}
+	}
+	r.position += int64(span)
+	batch = columnar.Batch{Rows: decoded.Rows(), Columns: make([]arrow.Array, len(r.columns))}
+	if err := r.eachLeaf(pool, func(leaf *leafReader) error { return leaf.read(decoded, span) }); err != nil {
+		return batch, nil, err
 	}
 	for _, leaf := range r.leaves {
 		batch.Lease = append(batch.Lease, leaf.lease...)
 	}
 	for i, column := range r.columns {
-		if batch.Columns[i], err = column.build(rows); err != nil {
-			return batch, fmt.Errorf("column %q: %w", column.node.name, err)
+		if batch.Columns[i], err = column.build(batch.Rows); err != nil {
+			return batch, nil, fmt.Errorf("column %q: %w", column.node.name, err)
 		}
 	}
-	return batch, nil
+	if at.Rows() < batch.Rows {
+		defer batch.Recycle() // the chosen rows are a copy
+		batch, err = columnar.GatherOn(pool, r.schema, []columnar.Batch{batch}, at)
+	}
+	return batch, at, err
 }
 
 func (r *groupReader) checkExhausted() error {
 	for _, leaf := range r.leaves {
-		if leaf.pageLeft+leaf.chunkLeft > 0 {
+		if leaf.unwanted == 0 && leaf.pageLeft+leaf.chunkLeft > 0 {
 			return leaf.describe(damaged("it has more rows than the footer says"))
 		}
 	}

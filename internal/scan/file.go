@@ -25,9 +25,8 @@ type openFile struct {
 	groups  []int
 	// firstRows gives each row group's place in the file.
 	firstRows []int64
-	// The live rows are those of only or, if that is nil, all but those of deleted.
-	only, deleted *dv.Vector
-	users         atomic.Int32
+	live      liveRows
+	users     atomic.Int32
 }
 
 func (f *openFile) describe(err error) error {
@@ -35,14 +34,6 @@ func (f *openFile) describe(err error) error {
 		return err
 	}
 	return fmt.Errorf("data file %s: %w", f.add.Key().Path, err)
-}
-
-// liveWithin counts the live ones among n rows from first on.
-func (f *openFile) liveWithin(first, n int64) int64 {
-	if f.only != nil {
-		return f.only.CountWithin(first, n)
-	}
-	return n - f.deleted.CountWithin(first, n)
 }
 
 // handles tracks open files, so that a scan that ends early can close them all.
@@ -103,14 +94,17 @@ func (s Scanner) open(ctx context.Context, f *openFile, r Request, h *handles) e
 	if logged := f.add.Rows(); logged >= 0 && logged != f.parquet.Rows() {
 		return errs.New(errs.ErrCorrupt, "it holds %d rows, but the log says %d", f.parquet.Rows(), logged)
 	}
-	if f.deleted, err = dv.Load(ctx, s.Env.Open, f.add.DeletionVector, f.parquet.Rows()); err != nil {
+	if f.live.deleted, err = dv.Load(ctx, s.Env.Open, f.add.DeletionVector, f.parquet.Rows()); err != nil {
 		return err
 	}
+	if r.Except != nil {
+		f.live.deleted = f.live.deleted.Union(r.Except[f.index])
+	}
 	if r.within != nil {
-		if f.only, err = dv.Load(ctx, s.Env.Open, r.within[f.index], f.parquet.Rows()); err != nil {
+		if f.live.only, err = dv.Load(ctx, s.Env.Open, r.within[f.index], f.parquet.Rows()); err != nil {
 			return err
 		}
-		f.only = f.only.Without(f.deleted)
+		f.live.only = f.live.only.Without(f.live.deleted)
 	}
 	f.groups, err = s.pruneGroups(f, r.Prune)
 	return err
@@ -124,7 +118,7 @@ func (s Scanner) pruneGroups(f *openFile, filter *expr.Expr) (groups []int, err 
 	var first int64
 	for group := range f.parquet.Groups() {
 		rows := f.parquet.GroupRows(group)
-		if f.firstRows, first = append(f.firstRows, first), first+rows; f.liveWithin(first-rows, rows) == 0 {
+		if f.firstRows, first = append(f.firstRows, first), first+rows; f.live.count(first-rows, rows) == 0 {
 			continue
 		}
 		if filter != nil {
@@ -158,7 +152,7 @@ func (s Scanner) Measure(ctx context.Context, files []*protocol.Add, filter *exp
 		}
 		e.Groups, e.SkippedGroups = e.Groups+f.parquet.Groups(), e.SkippedGroups+f.parquet.Groups()-len(f.groups)
 		for _, group := range f.groups {
-			e.Rows, e.Bytes = e.Rows+f.liveWithin(f.firstRows[group], f.parquet.GroupRows(group)), e.Bytes+f.parquet.GroupSize(group)
+			e.Rows, e.Bytes = e.Rows+f.live.count(f.firstRows[group], f.parquet.GroupRows(group)), e.Bytes+f.parquet.GroupSize(group)
 		}
 		h.release(f)
 	}

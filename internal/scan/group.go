@@ -9,19 +9,29 @@ import (
 
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/parquetio"
 	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/internal/types"
 )
 
-// readGroup emits a row group's live rows, with its file's partition values and row ids filled in.
-func (s Scanner) readGroup(ctx context.Context, f *openFile, group int, columns []int, treatment Treatment, emit func(Piece) error) (err error) {
-	piece, position := Piece{Place: Place{f.index, group}}, f.firstRows[group]
-	if rows := f.parquet.GroupRows(group); treatment == Copy && f.liveWithin(position, rows) == rows && !s.Table.TracksRows() {
-		if piece.Copied, err = f.parquet.CopyGroup(group); err != nil {
-			return err
-		}
-		return emit(piece)
+// readLive emits a row group's live rows, or its bytes if those are wanted and can stand for them.
+func (s Scanner) readLive(ctx context.Context, f *openFile, group int, r Request, emit func(Piece) error) error {
+	live, rows := f.live, f.parquet.GroupRows(group)
+	if live.start = f.firstRows[group]; live.count(live.start, rows) < rows {
+		return s.readGroup(ctx, f, group, r.Columns, live, emit)
 	}
+	if r.MayCopy == nil || s.Table.TracksRows() || !r.MayCopy(f.index, f.parquet, group) {
+		return s.readGroup(ctx, f, group, r.Columns, nil, emit)
+	}
+	copied, err := f.parquet.CopyGroup(group)
+	if err != nil {
+		return err
+	}
+	return emit(Piece{File: f.index, Copied: copied})
+}
+
+// readGroup emits the chosen rows of a row group, with their file's partition values and row ids filled in.
+func (s Scanner) readGroup(ctx context.Context, f *openFile, group int, columns []int, chosen parquetio.Selection, emit func(Piece) error) error {
 	var stored, constant []int
 	for _, c := range columns {
 		if slices.Contains(s.Table.PartitionColumns, c) {
@@ -31,16 +41,8 @@ func (s Scanner) readGroup(ctx context.Context, f *openFile, group int, columns 
 		}
 	}
 	schema, repeated := s.Table.Stored.Select(stored), make([]arrow.Array, len(constant))
-	return f.parquet.ReadGroup(ctx, s.Env.Pool, group, schema, func(b columnar.Batch) (err error) {
-		first := position
-		position += int64(b.Rows)
-		if err := s.fillRowTracking(b, stored, f.add, first); err != nil {
-			return err
-		}
-		if b, err = s.keepLive(f, schema, b, first); err != nil || b.Rows == 0 {
-			return err
-		}
-		piece.FirstRow += int64(piece.Rows)
+	return f.parquet.ReadRows(ctx, s.Env.Pool, group, schema, chosen, func(b columnar.Batch, first int64, at columnar.Runs) error {
+		piece := Piece{File: f.index, first: f.firstRows[group] + first, at: at}
 		piece.Batch = columnar.Batch{Rows: b.Rows, Columns: make([]arrow.Array, len(s.Table.Schema.Fields)), Lease: b.Lease}
 		for i, c := range stored {
 			piece.Columns[c] = b.Columns[i]
@@ -57,49 +59,33 @@ func (s Scanner) readGroup(ctx context.Context, f *openFile, group int, columns 
 			}
 			piece.Columns[c] = columnar.Slice(repeated[i], 0, b.Rows)
 		}
-		if err := s.padChars(piece.Batch); err != nil {
+		if err := cmp.Or(s.padChars(piece.Batch), s.fillRowTracking(piece, f.add)); err != nil {
 			return err
 		}
 		return emit(piece)
 	})
 }
 
-// keepLive drops the deleted ones from a batch of rows, which start at a position in their file.
-func (s Scanner) keepLive(f *openFile, schema *types.Type, b columnar.Batch, first int64) (live columnar.Batch, err error) {
-	if f.liveWithin(first, int64(b.Rows)) == int64(b.Rows) {
-		return b, nil
-	}
-	defer b.Recycle() // the live rows are a copy
-	err = s.Env.Pool.Do(func() (err error) {
-		listed := make([]bool, b.Rows)
-		cmp.Or(f.only, f.deleted).Mark(listed, first, true)
-		live, err = b.Filter(schema, listed, f.only != nil)
-		return err
-	})
-	return live, err
-}
-
 // fillRowTracking gives their file's ids and commit version to the rows that carry none of their own.
-func (s Scanner) fillRowTracking(b columnar.Batch, columns []int, file *protocol.Add, first int64) error {
+func (s Scanner) fillRowTracking(p Piece, file *protocol.Add) error {
 	idColumn, versionColumn := s.Table.RowTrackingColumns()
-	for i, c := range columns {
-		if c != idColumn && c != versionColumn {
+	for _, c := range []int{idColumn, versionColumn} {
+		if c < 0 || p.Columns[c] == nil {
 			continue
 		}
 		if file.BaseRowID == nil || file.DefaultRowCommitVersion == nil {
 			return errs.New(errs.ErrCorrupt, "the table tracks rows, but the log has no ids for those of this file")
 		}
-		next, step := *file.DefaultRowCommitVersion, int64(0)
-		if c == idColumn {
-			next, step = *file.BaseRowID+first, 1
+		values, defaults := slices.Clone(columnar.Ints(p.Columns[c])), p.Positions(*file.BaseRowID)
+		if c == versionColumn {
+			columnar.Fill(defaults, *file.DefaultRowCommitVersion)
 		}
-		values := slices.Clone(columnar.Ints(b.Columns[i]))
-		for row, valid := range columnar.ValidityOf(b.Columns[i]) {
+		for row, valid := range columnar.ValidityOf(p.Columns[c]) {
 			if !valid {
-				values[row] = next + step*int64(row)
+				values[row] = defaults[row]
 			}
 		}
-		b.Columns[i] = columnar.FromInts(types.Of(types.Long), values, nil)
+		p.Columns[c] = columnar.FromInts(types.Of(types.Long), values, nil)
 	}
 	return nil
 }

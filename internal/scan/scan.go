@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/dv"
 	"github.com/tarn/tarn/internal/env"
 	"github.com/tarn/tarn/internal/expr"
 	"github.com/tarn/tarn/internal/parallel"
@@ -21,16 +22,6 @@ type Scanner struct {
 	Table *protocol.Definition
 }
 
-// Treatment is what a scan does with a row group.
-type Treatment uint8
-
-// The treatments.
-const (
-	Decode Treatment = iota
-	Skip
-	Copy
-)
-
 // Request describes a scan.
 type Request struct {
 	Files []*protocol.Add
@@ -38,24 +29,38 @@ type Request struct {
 	Columns []int
 	// Prune, if set, rules out row groups. It drops no single rows.
 	Prune *expr.Expr
-	// Treat, if set, decides on each row group that is left. One that has deleted rows or row ids is decoded rather than copied.
-	Treat func(at Place, file *parquetio.File) Treatment
+	// Except, if set, has for each file some rows to leave out, as if they were deleted.
+	Except []*dv.Vector
+	// MayCopy, if set, says whether a row group may come as bytes. One that has rows left out, or row ids, never does.
+	MayCopy func(file int, content *parquetio.File, group int) bool
 	// within, if set, narrows each file that it has a vector for to the rows listed there.
 	within []*protocol.DeletionVector
 }
 
-// Place is a row group, by the position of its file in the request.
-type Place struct{ File, Group int }
-
-// Piece is consecutive live rows of one row group.
+// Piece is some live rows of one row group.
 type Piece struct {
-	Place
-	// FirstRow counts live rows from the start of the row group.
-	FirstRow int64
+	// File is a position in the request.
+	File int
 	// Batch has the table's schema. Columns that were not asked for are nil.
 	columnar.Batch
-	// Copied is set instead for a row group that is treated so.
+	// Copied is set instead for a row group that comes as bytes.
 	Copied *parquetio.RowGroup
+
+	first int64
+	at    columnar.Runs
+}
+
+// Positions returns where each row is in its file, counting deleted rows too, and from a base.
+func (p Piece) Positions(base int64) []int64 {
+	positions, rest := make([]int64, p.Rows), 0
+	for _, run := range p.at {
+		first := base + p.first + int64(run.Start)
+		for i := range positions[rest : rest+int(run.Count)] {
+			positions[rest+i] = first + int64(i)
+		}
+		rest += int(run.Count)
+	}
+	return positions
 }
 
 // Each runs work on every piece, on all cores, and yields the results in the order of the files and their rows.
@@ -70,15 +75,8 @@ func Each[T any](ctx context.Context, s Scanner, r Request, work func(Piece) (T,
 					return
 				}
 				for _, group := range f.groups {
-					treatment := Decode
-					if r.Treat != nil {
-						treatment = r.Treat(Place{f.index, group}, f.parquet)
-					}
-					if treatment == Skip {
-						continue
-					}
 					f.users.Add(1)
-					if !yield(groupTask(s, f, group, r.Columns, treatment, &h, work), nil) {
+					if !yield(groupTask(s, f, group, r, &h, work), nil) {
 						return
 					}
 				}
@@ -89,11 +87,11 @@ func Each[T any](ctx context.Context, s Scanner, r Request, work func(Piece) (T,
 	}
 }
 
-func groupTask[T any](s Scanner, f *openFile, group int, columns []int, treatment Treatment, h *handles, work func(Piece) (T, error)) parallel.Task[T] {
+func groupTask[T any](s Scanner, f *openFile, group int, r Request, h *handles, work func(Piece) (T, error)) parallel.Task[T] {
 	return func(ctx context.Context, emit func(T) error) error {
 		defer h.release(f)
 		var workErr error // not the file's fault
-		err := s.readGroup(ctx, f, group, columns, treatment, func(p Piece) error {
+		err := s.readLive(ctx, f, group, r, func(p Piece) error {
 			var result T
 			workErr = s.Env.Pool.Do(func() (err error) {
 				result, err = work(p)

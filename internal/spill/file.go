@@ -18,7 +18,6 @@ import (
 type file struct {
 	handle   *os.File
 	out      *bufio.Writer
-	schema   *arrow.Schema
 	size     int64
 	unlinked bool
 }
@@ -26,12 +25,12 @@ type file struct {
 // extent is where a batch is in the file.
 type extent struct{ offset, length int64 }
 
-func createFile(dir string, schema *arrow.Schema) (*file, error) {
+func createFile(dir string) (*file, error) {
 	handle, err := os.CreateTemp(dir, "tarn-spill-")
 	if err != nil {
 		return nil, fmt.Errorf("spilling rows to disk: %w", err)
 	}
-	return &file{handle: handle, out: bufio.NewWriterSize(handle, 256<<10), schema: schema, unlinked: os.Remove(handle.Name()) == nil}, nil
+	return &file{handle: handle, out: bufio.NewWriterSize(handle, 256<<10), unlinked: os.Remove(handle.Name()) == nil}, nil
 }
 
 func (f *file) Write(data []byte) (int, error) {
@@ -39,10 +38,10 @@ func (f *file) Write(data []byte) (int, error) {
 	return f.out.Write(data)
 }
 
-func (f *file) append(b columnar.Batch) (extent, error) {
+func (f *file) append(schema *arrow.Schema, b columnar.Batch) (extent, error) {
 	start := f.size
-	w := ipc.NewWriter(f, ipc.WithSchema(f.schema))
-	err := w.Write(b.Record(f.schema))
+	w := ipc.NewWriter(f, ipc.WithSchema(schema))
+	err := w.Write(b.Record(schema))
 	if err = errors.Join(err, w.Close(), f.out.Flush()); err != nil {
 		return extent{}, fmt.Errorf("spilling rows to %s: %w", f.handle.Name(), err)
 	}

@@ -19,19 +19,21 @@ const blockBytes = 256 << 10
 // partitions, and the rest are sorted and spilled as one round of blocks. At the
 // end every round is read once, side by side, so each partition comes out whole.
 type Partitioner struct {
-	schema  *types.Type
-	pool    *parallel.Pool
-	limit   int64
-	tempDir string
+	schema      *types.Type
+	arrowSchema *arrow.Schema
+	pool        *parallel.Pool
+	limit       int64
+	tempDir     string
 
 	batches     []columnar.Batch
 	rows, bytes int64
 	partitions  []partition
 	buffered    []int // the partitions that have rows in memory
 
-	file   *file
-	blocks []block
-	rounds int
+	file    *file
+	blocks  []block
+	rounds  int
+	current []int // the block that each spilled round has in memory
 }
 
 type partition struct {
@@ -47,7 +49,7 @@ type block struct {
 
 // NewPartitioner returns a partitioner that holds about limit bytes of rows. It must be closed.
 func NewPartitioner(schema *types.Type, pool *parallel.Pool, limit int64, tempDir string) *Partitioner {
-	return &Partitioner{schema: schema, pool: pool, limit: limit, tempDir: tempDir}
+	return &Partitioner{schema: schema, arrowSchema: schema.ArrowSchema(), pool: pool, limit: limit, tempDir: tempDir}
 }
 
 // Add takes a batch and the partition of each row. Partitions are numbered from 0.
@@ -70,14 +72,25 @@ func (p *Partitioner) Add(b columnar.Batch, partitions []int32) {
 	p.batches, p.rows, p.bytes = append(p.batches, b), p.rows+int64(b.Rows), p.bytes+b.Footprint()
 }
 
+// Put is Add for a caller that takes nothing out before the end.
+func (p *Partitioner) Put(b columnar.Batch, partitions []int32) error {
+	if p.Add(b, partitions); p.Full() {
+		return p.Drain(nil)
+	}
+	return nil
+}
+
 // Full reports whether it is time to Drain.
 func (p *Partitioner) Full() bool { return p.bytes >= p.limit }
 
 // Drain empties the memory. It offers each partition's rows, with their
-// estimated size, and spills those that are not taken.
+// estimated size, and spills those that are not taken. Without an offer it spills all.
 func (p *Partitioner) Drain(offer func(id int, bytes int64, rows columnar.Stream) (taken bool, err error)) error {
 	perRow := float64(p.bytes) / float64(max(1, p.rows))
 	for _, id := range p.buffered {
+		if offer == nil {
+			break
+		}
 		runs := p.partitions[id].runs
 		rows := columnar.Produce(p.schema, func(emit func(columnar.Batch) error) error {
 			return p.gather(runs, columnar.RowsPerBatch(p.bytes, p.rows), emit)
@@ -92,11 +105,11 @@ func (p *Partitioner) Drain(offer func(id int, bytes int64, rows columnar.Stream
 	}
 	return p.sortRound(func(b columnar.Batch) (_ block, err error) {
 		if p.file == nil {
-			if p.file, err = createFile(p.tempDir, p.schema.ArrowSchema()); err != nil {
+			if p.file, err = createFile(p.tempDir); err != nil {
 				return block{}, err
 			}
 		}
-		at, err := p.file.append(b)
+		at, err := p.file.append(p.arrowSchema, b)
 		return block{at: at}, err
 	})
 }
@@ -129,11 +142,7 @@ func (p *Partitioner) sortRound(keep func(columnar.Batch) (block, error)) error 
 // gather emits buffered rows in batches of exactly this many, and then the rest.
 func (p *Partitioner) gather(runs columnar.Runs, batchRows int, emit func(columnar.Batch) error) error {
 	for piece := range runs.Chunks(batchRows) {
-		b := columnar.Batch{Rows: piece.Rows(), Columns: make([]arrow.Array, len(p.schema.Fields))}
-		err := p.pool.Each(len(b.Columns), func(i int) (err error) {
-			b.Columns[i], err = columnar.Gather(p.schema.Fields[i].Type, columnar.ColumnOf(p.batches, i), piece)
-			return err
-		})
+		b, err := columnar.GatherOn(p.pool, p.schema, p.batches, piece)
 		if err == nil {
 			err = emit(b)
 		}
@@ -144,39 +153,51 @@ func (p *Partitioner) gather(runs columnar.Runs, batchRows int, emit func(column
 	return nil
 }
 
-// Finish passes on all the rows that are left of each partition, in the order of their numbers.
-func (p *Partitioner) Finish(visit func(id int, rows columnar.Stream) error) error {
-	if err := p.sortRound(func(b columnar.Batch) (block, error) { return block{rows: &b}, nil }); err != nil {
-		return err
-	}
-	current := make([]int, p.rounds) // the block that each round has in memory
-	for id := range p.partitions {
-		rows := columnar.Produce(p.schema, func(emit func(columnar.Batch) error) error {
-			for _, piece := range p.partitions[id].pieces {
-				b, err := p.load(int(piece.Source), current)
-				if err == nil {
-					err = emit(b.Slice(int(piece.Start), int(piece.Start+piece.Count)))
-				}
-				if err != nil {
-					return err
-				}
-			}
+// Seal ends the adding, and returns the number of partitions.
+func (p *Partitioner) Seal() (int, error) {
+	p.current = make([]int, p.rounds)
+	return len(p.partitions), p.sortRound(func(b columnar.Batch) (block, error) { return block{rows: &b}, nil })
+}
+
+// Rows returns what is left of a partition, in the order in which it was added. Reading is cheapest in the order
+// of the partitions' numbers, and is not safe for concurrent use.
+func (p *Partitioner) Rows(id int) columnar.Stream {
+	return columnar.Produce(p.schema, func(emit func(columnar.Batch) error) error {
+		if id >= len(p.partitions) {
 			return nil
-		})
-		if err := visit(id, rows); err != nil {
-			return err
 		}
+		for _, piece := range p.partitions[id].pieces {
+			b, err := p.load(int(piece.Source))
+			if err == nil {
+				err = emit(b.Slice(int(piece.Start), int(piece.Start+piece.Count)))
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Finish seals the partitioner, and passes on each partition's rows.
+func (p *Partitioner) Finish(visit func(id int, rows columnar.Stream) error) error {
+	count, err := p.Seal()
+	for id := 0; err == nil && id < count; id++ {
+		err = visit(id, p.Rows(id))
 	}
-	return nil
+	return err
 }
 
 // load returns a block, which replaces the last one of its round in memory.
-func (p *Partitioner) load(index int, current []int) (columnar.Batch, error) {
+func (p *Partitioner) load(index int) (columnar.Batch, error) {
 	wanted := &p.blocks[index]
-	if previous := &p.blocks[current[wanted.round]]; previous != wanted && previous.round == wanted.round {
+	if wanted.round == len(p.current) { // the last round was never spilled
+		return *wanted.rows, nil
+	}
+	if previous := &p.blocks[p.current[wanted.round]]; previous != wanted && previous.round == wanted.round {
 		previous.rows = nil
 	}
-	if current[wanted.round] = index; wanted.rows != nil {
+	if p.current[wanted.round] = index; wanted.rows != nil {
 		return *wanted.rows, nil
 	}
 	b, err := p.file.read(wanted.at)
@@ -187,8 +208,9 @@ func (p *Partitioner) load(index int, current []int) (columnar.Batch, error) {
 	return b, err
 }
 
-// Close frees the temporary file.
+// Close frees the rows and the temporary file.
 func (p *Partitioner) Close() {
+	p.batches, p.blocks, p.partitions = nil, nil, nil
 	if p.file != nil {
 		p.file.close()
 		p.file = nil
