@@ -3,6 +3,7 @@ package columnar
 import (
 	"iter"
 	"math"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -211,4 +212,23 @@ func (s Stream) MapError(change func(error) error) Stream {
 			}
 		}
 	}}
+}
+
+// With returns the batch with more columns.
+func (b Batch) With(columns ...arrow.Array) Batch {
+	return Batch{Rows: b.Rows, Columns: slices.Concat(b.Columns, columns)}
+}
+
+// Spread is the inverse of Select for the first of b's columns. The others of the result, which has this many, are nil.
+func (b Batch) Spread(positions []int, width int) Batch {
+	out := Batch{Rows: b.Rows, Columns: make([]arrow.Array, width)}
+	for i, c := range positions {
+		out.Columns[c] = b.Columns[i]
+	}
+	return out
+}
+
+// Longs makes a BIGINT array without nulls.
+func Longs[T int64 | uint64](values []T) arrow.Array {
+	return FromValues(types.Of(types.Long), values, nil)
 }

@@ -20,6 +20,7 @@ func mix(hash, value uint64) uint64 {
 // Hashes returns a hash of each row, which is equal for rows that AppendKey finds the same. It holds only within a process.
 func (b Batch) Hashes(schema *types.Type, same Sameness) []uint64 {
 	hashes := make([]uint64, b.Rows)
+	Fill(hashes, maphash.String(hashSeed, ""))
 	for i, f := range schema.Fields {
 		hashColumn(hashes, f.Type, b.Columns[i], same)
 	}
@@ -33,6 +34,12 @@ func hashColumn(hashes []uint64, t *types.Type, a arrow.Array, same Sameness) {
 		hashNumbers(hashes, Values[int32](a), valid)
 	case k == types.Boolean, k.IsInteger(), k.IsTemporal():
 		hashNumbers(hashes, Ints(a), valid)
+	case k == types.Decimal:
+		for i, v := range Decimals(a) {
+			if hashes[i] = ^hashes[i]; valid.At(i) {
+				hashes[i] = mix(mix(^hashes[i], v.LowBits()), uint64(v.HighBits()))
+			}
+		}
 	case k.IsText():
 		text := TextOf(a)
 		for i, hash := range hashes {

@@ -1,6 +1,7 @@
 package columnar
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"strings"
@@ -169,6 +170,9 @@ func (v *View) Equal(i int, w *View, j int) bool {
 func (v *View) Compare(i int, w *View, j int) int {
 	if a, b := v.Valid.At(i), w.Valid.At(j); !a || !b {
 		return int(types.BoolValue(a).Int - types.BoolValue(b).Int)
+	}
+	if v.ints != nil {
+		return cmp.Compare(v.ints[i], w.ints[j])
 	}
 	if !v.Type.Kind.IsNested() {
 		return types.Compare(v.Type.Kind, v.Value(i), w.Value(j))

@@ -41,6 +41,12 @@ func (b *binder) bind(s *syntax) (n *node, err error) {
 	if _, known := functions[s.name]; s.form == callForm && !known {
 		return nil, b.errorAt(s, errUnknownFunction(s.name))
 	}
+	if r := b.qualifier(s); r != nil {
+		if n, err = b.columnOf([]Relation{*r}, s.name); err != nil {
+			return nil, b.errorAt(s, err)
+		}
+		return n, nil
+	}
 	args, drawsBefore := make([]*node, len(s.args)), b.randomDraws
 	for i, arg := range s.args {
 		if arg.form == lambdaForm && i == 1 && lambdaFunctions[s.name].bind != nil {
@@ -114,20 +120,26 @@ func (b *binder) resolve(s *syntax, args []*node) (*node, error) {
 	return b.call(s.name, args...)
 }
 
-func (b *binder) column(name string) (*node, error) {
+func (b *binder) variable(name string) *node {
 	for _, v := range slices.Backward(b.variables) {
 		if strings.EqualFold(v.name, name) {
-			return v.node, nil
+			return v.node
 		}
 	}
-	column, err := b.schema.Find(name)
-	if lower := strings.ToLower(name); err != nil && (lower == "current_date" || lower == "current_timestamp") {
+	return nil
+}
+
+func (b *binder) column(name string) (*node, error) {
+	if v := b.variable(name); v != nil {
+		return v, nil
+	}
+	if lower := strings.ToLower(name); b.schema.Index(name) < 0 && (lower == "current_date" || lower == "current_timestamp") {
 		return b.call(lower)
 	}
-	if err != nil {
-		return nil, err
+	if b.env.Relations == nil {
+		return b.columnOf([]Relation{{Schema: b.schema}}, name)
 	}
-	return columnNode(b.schema, column), nil
+	return b.columnOf(b.env.Relations, name)
 }
 
 func (b *binder) call(name string, args ...*node) (*node, error) {

@@ -118,10 +118,14 @@ func bindComparison(accepts orders) bindFunc {
 		if err != nil {
 			return nil, err
 		}
-		return strict(boolean, args, func(o operands) (arrow.Array, error) {
-			return columnar.FromBools(compareRows(t, o.args[0], o.args[1], o.rows, accepts), o.valid), nil
-		}).marked(opCompare, func(n *node) { n.accepts = accepts }), nil
+		return comparison(t, args, accepts), nil
 	}
+}
+
+func comparison(t *types.Type, args []*node, accepts orders) *node {
+	return strict(boolean, args, func(o operands) (arrow.Array, error) {
+		return columnar.FromBools(compareRows(t, o.args[0], o.args[1], o.rows, accepts), o.valid), nil
+	}).marked(opCompare, func(n *node) { n.accepts = accepts })
 }
 
 func bindNullSafeEqual(b *binder, args []*node) (*node, error) {

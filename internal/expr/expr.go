@@ -25,6 +25,8 @@ type Env struct {
 	Args []any
 	// Now is what current_timestamp and its kin return, for the life of the expression. Zero is the time of Compile.
 	Now time.Time
+	// Relations, if set, divide the schema's columns among tables whose names may qualify them.
+	Relations []Relation
 }
 
 // Expr is a compiled expression. It is safe for concurrent use.
@@ -160,23 +162,4 @@ func (e *Expr) Within(columns []int) *Expr {
 		return newExpr(e.text, root)
 	}
 	return nil
-}
-
-// ColumnsAmong returns the condition that each of these columns holds one of the
-// values, NULL included, that the batch has for it. Nested columns are left free.
-func ColumnsAmong(schema *types.Type, columns []int, values columnar.Batch) *Expr {
-	root := boolConstant(true)
-	for i, c := range columns {
-		column := columnNode(schema, c)
-		if column.typ.Kind.IsNested() || column.typ.Kind == types.Void {
-			continue
-		}
-		set := newValueSet(column.typ, values.Columns[i])
-		test := memberOf(column, set)
-		if set.hasNull {
-			test = logical(opOr, test, isNull(column))
-		}
-		root = logical(opAnd, root, test)
-	}
-	return newExpr("the keys", root)
 }

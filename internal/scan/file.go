@@ -94,7 +94,9 @@ func (s Scanner) open(ctx context.Context, f *openFile, r Request, h *handles) e
 	if logged := f.add.Rows(); logged >= 0 && logged != f.parquet.Rows() {
 		return errs.New(errs.ErrCorrupt, "it holds %d rows, but the log says %d", f.parquet.Rows(), logged)
 	}
-	if f.live.deleted, err = dv.Load(ctx, s.Env.Open, f.add.DeletionVector, f.parquet.Rows()); err != nil {
+	if r.Only != nil {
+		f.live.only = r.Only[f.index]
+	} else if f.live.deleted, err = dv.Load(ctx, s.Env.Open, f.add.DeletionVector, f.parquet.Rows()); err != nil {
 		return err
 	}
 	if r.Except != nil {

@@ -30,7 +30,8 @@ type Request struct {
 	// Prune, if set, rules out row groups. It drops no single rows.
 	Prune *expr.Expr
 	// Except, if set, has for each file some rows to leave out, as if they were deleted.
-	Except []*dv.Vector
+	// Only, if set, has for each file the live rows to read.
+	Except, Only []*dv.Vector
 	// MayCopy, if set, says whether a row group may come as bytes. One that has rows left out, or row ids, never does.
 	MayCopy func(file int, content *parquetio.File, group int) bool
 	// within, if set, narrows each file that it has a vector for to the rows listed there.

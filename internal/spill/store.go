@@ -1,6 +1,8 @@
 package spill
 
 import (
+	"sort"
+
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tarn/tarn/internal/columnar"
@@ -97,4 +99,9 @@ func (s *Store) Close() {
 	if s.file != nil {
 		s.file.close()
 	}
+}
+
+// BatchOf returns the batch that holds a row, counting all the rows from 0.
+func (s *Store) BatchOf(row int64) int {
+	return sort.Search(len(s.batches), func(i int) bool { return s.batches[i].first > row }) - 1
 }

@@ -4,6 +4,7 @@ package types
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -259,4 +260,22 @@ func (t *Type) All() []int {
 		positions[i] = i
 	}
 	return positions
+}
+
+// Tuple returns the schema of rows whose columns are known only by their positions.
+func Tuple(columns ...*Type) *Type {
+	fields := make([]Field, len(columns))
+	for i, t := range columns {
+		fields[i] = Column(strconv.Itoa(i), t)
+	}
+	return StructOf(fields...)
+}
+
+// Parts returns the types of t's fields.
+func (t *Type) Parts() []*Type {
+	parts := make([]*Type, len(t.Fields))
+	for i, f := range t.Fields {
+		parts[i] = f.Type
+	}
+	return parts
 }

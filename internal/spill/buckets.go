@@ -7,10 +7,10 @@ import (
 	"github.com/tarn/tarn/internal/types"
 )
 
-// Sort puts a batch's rows in the order of their partitions, if they are scattered. A Partitioner takes them far
+// Cluster puts a batch's rows in the order of their partitions, if they are scattered. A Partitioner takes them far
 // more cheaply so, and this part of its work can be done side by side.
-func Sort(schema *types.Type, b columnar.Batch, partitions []int32) (columnar.Batch, []int32, error) {
-	order := Order(partitions)
+func Cluster(schema *types.Type, b columnar.Batch, partitions []int32) (columnar.Batch, []int32, error) {
+	order := byPartition(partitions)
 	if order == nil {
 		return b, partitions, nil
 	}
@@ -18,8 +18,8 @@ func Sort(schema *types.Type, b columnar.Batch, partitions []int32) (columnar.Ba
 	return b, columnar.Pick(partitions, order), err
 }
 
-// Order returns the rows in the order of their partitions, or nil if they are together well enough.
-func Order(partitions []int32) columnar.Runs {
+// byPartition returns the rows in the order of their partitions, or nil if they are together well enough.
+func byPartition(partitions []int32) columnar.Runs {
 	breaks := 0
 	for i := 1; i < len(partitions); i++ {
 		if partitions[i] != partitions[i-1] {

@@ -1,0 +1,55 @@
+package join
+
+import (
+	"math/bits"
+	"sync/atomic"
+)
+
+// Filter is a set of hashes that may err towards holding one. It is a Bloom filter with two bits in one word.
+type Filter []uint64
+
+// NewFilter returns an empty filter for so many hashes, which takes at most limit bytes.
+func NewFilter(hashes, limit int64) Filter {
+	return make(Filter, 1<<(bits.Len64(uint64(min(hashes/2, limit/8))|1)-1))
+}
+
+func (f Filter) place(hash uint64) (word *uint64, mask uint64) {
+	return &f[hash>>12&uint64(len(f)-1)], 1<<(hash&63) | 1<<(hash>>6&63)
+}
+
+// Add puts a hash in, and reports whether it seemed to be there already.
+func (f Filter) Add(hash uint64) bool {
+	word, mask := f.place(hash)
+	had := *word&mask == mask
+	*word |= mask
+	return had
+}
+
+// Has reports whether a hash may be there.
+func (f Filter) Has(hash uint64) bool {
+	word, mask := f.place(hash)
+	return *word&mask == mask
+}
+
+// Marks is a set of rows, numbered from 0. It is safe for concurrent use.
+type Marks []atomic.Uint64
+
+// NewMarks returns an empty set of so many rows.
+func NewMarks(rows int64) Marks { return make(Marks, rows/64+1) }
+
+// Add puts a row in, and reports whether it is new.
+func (m Marks) Add(row int64) bool {
+	return !m.Has(row) && m[row/64].Or(1<<(row%64))&(1<<(row%64)) == 0
+}
+
+// Has reports whether a row is there.
+func (m Marks) Has(row int64) bool { return m[row/64].Load()&(1<<(row%64)) != 0 }
+
+// Flags reports for each of n rows, from first on, whether it is there.
+func (m Marks) Flags(first int64, n int) []bool {
+	flags := make([]bool, n)
+	for i := range flags {
+		flags[i] = m.Has(first + int64(i))
+	}
+	return flags
+}
