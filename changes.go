@@ -21,6 +21,9 @@ type ChangesOptions struct {
 	// ToVersion is the last version. If it is nil, that is the last one committed by ToTime or, if that is zero too, the latest.
 	ToVersion *int64
 	ToTime    time.Time
+	// Follow makes the range endless: the reader waits for new versions until its context ends.
+	// The first version may then be the next one. A change of the chosen columns stops it with [ErrSchema].
+	Follow bool
 	// ScanOptions apply to the changed rows, and may name their three extra columns.
 	ScanOptions
 }
@@ -37,25 +40,60 @@ type ChangesOptions struct {
 func (t *Table) Changes(ctx context.Context, options *ChangesOptions) (array.RecordReader, error) {
 	o := orDefault(options)
 	fail := func(err error) error { return t.fail("changes", err) }
-	rows, err := t.changes(ctx, o)
+	rows, err := t.changes(ctx, *o)
 	if err != nil {
 		return nil, fail(err)
 	}
-	return o.reader(rows.MapError(fail)), nil
+	return o.reader(o.limit(rows).MapError(fail)), nil
 }
 
-func (t *Table) changes(ctx context.Context, o *ChangesOptions) (rows columnar.Stream, err error) {
-	if o.FromVersion != 0 && !o.FromTime.IsZero() || o.ToVersion != nil && !o.ToTime.IsZero() {
+func (t *Table) changes(ctx context.Context, o ChangesOptions) (rows columnar.Stream, err error) {
+	from, to := deltalog.Bound{Time: o.FromTime}, deltalog.Bound{Version: o.ToVersion, Time: o.ToTime}
+	switch {
+	case o.FromVersion != 0 && !o.FromTime.IsZero() || o.ToVersion != nil && !o.ToTime.IsZero():
 		return rows, errs.New(errs.ErrInvalid, "each end of the range is a version or a time, but not both")
-	}
-	from := deltalog.Bound{Time: o.FromTime}
-	if o.FromTime.IsZero() {
+	case o.Follow && to != deltalog.Bound{}:
+		return rows, errs.New(errs.ErrInvalid, "a range that is followed has no end")
+	case o.FromTime.IsZero():
 		from.Version = &o.FromVersion
 	}
-	feed, err := t.dml.Log.Changes(ctx, from, deltalog.Bound{Version: o.ToVersion, Time: o.ToTime})
+	if o.Follow {
+		return t.follow(ctx, from, &o.ScanOptions)
+	}
+	feed, err := t.dml.Log.Changes(ctx, from, to)
 	if err != nil {
 		return rows, err
 	}
+	return t.readFeed(ctx, feed, &o.ScanOptions)
+}
+
+func (t *Table) follow(ctx context.Context, from deltalog.Bound, o *ScanOptions) (columnar.Stream, error) {
+	follower, feed, err := t.dml.Log.Follow(ctx, from)
+	if err != nil {
+		return columnar.Stream{}, err
+	}
+	rows, err := t.readFeed(ctx, feed, o)
+	schema := rows.Schema
+	return columnar.Produce(schema, func(emit func(columnar.Batch) error) error {
+		for {
+			err := rows.Each(emit)
+			if err == nil {
+				feed, err = follower.Next(ctx)
+			}
+			if err == nil {
+				rows, err = t.readFeed(ctx, feed, o)
+			}
+			if err != nil {
+				return err
+			}
+			if !rows.Schema.Equal(schema) {
+				return errs.New(errs.ErrSchema, "the columns have changed; follow the table again from version %d", follower.First)
+			}
+		}
+	}), err
+}
+
+func (t *Table) readFeed(ctx context.Context, feed *deltalog.Feed, o *ScanOptions) (rows columnar.Stream, err error) {
 	if err := feed.Table.CheckChangeColumns(); err != nil {
 		return rows, err
 	}
@@ -67,5 +105,5 @@ func (t *Table) changes(ctx context.Context, o *ChangesOptions) (rows columnar.S
 	if err == nil {
 		rows, err = scanner.Changes(ctx, feed.Rows, columns, filter)
 	}
-	return o.limit(rows), err
+	return rows, err
 }

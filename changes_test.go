@@ -1,12 +1,16 @@
 package tarn_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/tarn/tarn"
 	. "github.com/tarn/tarn/internal/testkit"
@@ -203,8 +207,32 @@ func TestTheFeedReservesItsColumnsNamesInFilesToo(t *testing.T) {
 	f.wantChanges(3, "4|delete|1")
 }
 
-func TestUpsertRefusesATableWithTheFeedOn(t *testing.T) {
+func TestFollowingTheFeedWaitsForEachVersion(t *testing.T) {
 	f := created(t, "id BIGINT", "", feedOn)
-	_, err := f.Upsert(f.ctx, ids(1), []string{"id"}, nil)
-	WantError(t, err, tarn.ErrUnsupported, "changeDataFeed")
+	f.write(ids(1), appending)
+	ctx, cancel := context.WithCancel(f.ctx)
+	defer cancel()
+	follow := func(from int64) array.RecordReader {
+		return Must(f.reopen(nil).Changes(ctx, &tarn.ChangesOptions{FromVersion: from, Follow: true}))
+	}
+	wantNext := func(r array.RecordReader, want string) {
+		t.Helper()
+		Equal(t, r.Next(), true)
+		SameLines(t, Lines(r.RecordBatch().Columns()[:3]), []string{want})
+	}
+	all, later := follow(0), follow(2)
+	wantNext(all, `1|"insert"|1`)
+	var writer sync.WaitGroup
+	writer.Go(func() { f.delete("id = 1") })
+	wantNext(all, `1|"delete"|2`)
+	wantNext(later, `1|"delete"|2`)
+	writer.Wait()
+	f.alter(tarn.AddColumn("x", "INT"))
+	Equal(t, all.Next(), false)
+	WantError(t, all.Err(), tarn.ErrSchema, "from version 3")
+	idle := follow(4)
+	cancel()
+	Equal(t, idle.Next(), false)
+	WantError(t, idle.Err(), context.Canceled)
+	later.Release()
 }

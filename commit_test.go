@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -28,6 +29,20 @@ func TestConflicts(t *testing.T) {
 			return f.Upsert(f.ctx, rows(regional, row(id, region)), []string{"id"}, nil)
 		}
 	}
+	updating := func(where string) change {
+		return func(f *fixture) (*tarn.Result, error) {
+			return f.Update(f.ctx, []tarn.Assignment{tarn.Set("id", "id + 10")}, &tarn.UpdateOptions{Where: where})
+		}
+	}
+	deleting := func(where string) change {
+		return func(f *fixture) (*tarn.Result, error) { return f.Delete(f.ctx, where, nil) }
+	}
+	insertingOnly := func(f *fixture) (*tarn.Result, error) {
+		return f.Merge(rows(regional, row(8, "n")), "t.id = s.id").WhenNotMatchedInsertAll("").Run(f.ctx)
+	}
+	mirroring := func(f *fixture) (*tarn.Result, error) {
+		return f.Merge(rows(regional, row(3, "s")), "t.id = s.id AND t.region = 's'").WhenNotMatchedBySourceDelete("t.region = 'n'").Run(f.ctx)
+	}
 	add := func(id int, region string) change { return writing(regional, row(id, region), appending) }
 	replace := func(region string) change { return writing(regional, row(8, region), replacing("region = ?", region)) }
 	dynamic := func(region string) change {
@@ -40,28 +55,40 @@ func TestConflicts(t *testing.T) {
 	newSchema := writing("id STRING", `[{}]`, &tarn.WriteOptions{Mode: tarn.Overwrite, OverwriteSchema: true})
 	appendOnly := writing(regional, `[]`, &tarn.WriteOptions{Mode: tarn.Append, Properties: map[string]string{"delta.appendOnly": "true"}})
 
+	const passes, fails, runsAgain = 0, 1, 2
 	for name, c := range map[string]struct {
 		ours, theirs change
-		conflicts    bool
+		outcome      int
 	}{
-		"append after append":                      {add(8, "n"), add(9, "n"), false},
-		"append after overwrite":                   {add(9, "n"), overwrite, false},
-		"append after a new column":                {add(8, "n"), addColumn("x"), false},
-		"append after a new schema":                {add(8, "n"), newSchema, true},
-		"a new column after append":                {addColumn("x"), add(8, "n"), false},
-		"a new column after the same":              {addColumn("x"), addColumn("x"), false},
-		"a new column after another":               {addColumn("x"), addColumn("y"), true},
-		"overwrite after append":                   {overwrite, add(9, "n"), true},
-		"overwrite after turning append-only":      {overwrite, appendOnly, true},
-		"replace after append elsewhere":           {replace("s"), add(9, "n"), false},
-		"replace after append there":               {replace("s"), add(9, "s"), true},
-		"dynamic after replace elsewhere":          {dynamic("s"), replace("n"), false},
-		"dynamic after append to a new partition":  {dynamic("e"), add(9, "e"), true},
-		"upsert after append of another key":       {upserting(8, "n"), add(9, "n"), false},
-		"upsert after append of its key":           {upserting(8, "n"), add(8, "s"), true},
-		"upsert after upsert of another file":      {upserting(3, "e"), upserting(1, "w"), false},
-		"upsert after upsert of its file":          {upserting(2, "e"), upserting(1, "w"), true},
-		"upsert after its row's file was replaced": {upserting(3, "e"), replace("s"), true},
+		"append after append":                           {add(8, "n"), add(9, "n"), passes},
+		"append after overwrite":                        {add(9, "n"), overwrite, passes},
+		"append after a new column":                     {add(8, "n"), addColumn("x"), passes},
+		"append after a new schema":                     {add(8, "n"), newSchema, fails},
+		"a new column after append":                     {addColumn("x"), add(8, "n"), passes},
+		"a new column after the same":                   {addColumn("x"), addColumn("x"), passes},
+		"a new column after another":                    {addColumn("x"), addColumn("y"), fails},
+		"overwrite after append":                        {overwrite, add(9, "n"), fails},
+		"overwrite after turning append-only":           {overwrite, appendOnly, fails},
+		"replace after append elsewhere":                {replace("s"), add(9, "n"), passes},
+		"replace after append there":                    {replace("s"), add(9, "s"), fails},
+		"dynamic after replace elsewhere":               {dynamic("s"), replace("n"), passes},
+		"dynamic after append to a new partition":       {dynamic("e"), add(9, "e"), fails},
+		"upsert after append of another key":            {upserting(8, "n"), add(9, "n"), passes},
+		"upsert after append of its key":                {upserting(8, "n"), add(8, "s"), runsAgain},
+		"upsert after upsert of another file":           {upserting(3, "e"), upserting(1, "w"), passes},
+		"upsert after upsert of its file":               {upserting(2, "e"), upserting(1, "w"), runsAgain},
+		"upsert after its row's file was replaced":      {upserting(3, "e"), replace("s"), runsAgain},
+		"update after update of another partition":      {updating("region = 's'"), updating("region = 'n'"), passes},
+		"update after update of its file":               {updating("id = 1"), updating("id = 2"), runsAgain},
+		"update after append of a match":                {updating("id > 2"), add(9, "e"), runsAgain},
+		"update after a new column":                     {updating("id = 1"), addColumn("x"), runsAgain},
+		"delete after delete in another file":           {deleting("id = 3"), deleting("id = 1"), passes},
+		"delete after the same delete":                  {deleting("id IN (1, 3)"), deleting("id = 1"), runsAgain},
+		"partition delete after append there":           {deleting("region = 's'"), add(9, "s"), runsAgain},
+		"insert-only merge after append of its key":     {insertingOnly, add(8, "s"), runsAgain},
+		"insert-only merge after another append":        {insertingOnly, add(9, "n"), passes},
+		"by-source merge after append within its reach": {mirroring, add(9, "n"), runsAgain},
+		"by-source merge after append beyond it":        {mirroring, add(9, "e"), passes},
 	} {
 		t.Run(name, func(t *testing.T) {
 			// Whatever commits must equal running the two one after the other.
@@ -69,12 +96,12 @@ func TestConflicts(t *testing.T) {
 			Must(c.theirs(serial))
 			f := newRegional(t)
 			result, err := c.ours(f.racedBy(func(rival *fixture) { Must(c.theirs(rival)) }))
-			if c.conflicts {
+			if c.outcome == fails {
 				WantError(t, err, tarn.ErrConflict)
-				Equal(t, len(f.stored()), len(serial.stored()))
-			} else {
-				Equal(t, Must(result, err).Version, Must(c.ours(serial)).Version)
+			} else if Equal(t, Must(result, err).Version, Must(c.ours(serial)).Version); result.Committed {
+				Equal(t, f.actions(result.Version, "commitInfo")[0]["readVersion"] == 1.0, c.outcome == runsAgain)
 			}
+			Equal(t, len(f.stored()), len(serial.stored()))
 			f.wantRows(Must(serial.read(""))...)
 		})
 	}
@@ -92,8 +119,25 @@ func TestTheLoserOfACreateRevalidates(t *testing.T) {
 	WantError(t, err, tarn.ErrExists)
 	_, err = lose().Write(t.Context(), rows("id STRING", `[{}]`), appending)
 	WantError(t, err, tarn.ErrConflict)
-	_, err = lose().Upsert(t.Context(), ids(1), []string{"id"}, nil)
-	WantError(t, err, tarn.ErrConflict)
+	f = lose()
+	Equal(t, f.upsert(ids(1, 2), "id").RowsInserted, 1)
+	f.wantRows("1", "2")
+}
+
+func TestALoserGivesUpInTheEndAndLeavesNoFiles(t *testing.T) {
+	dir, rivals := newFixture(t), 0
+	dir.write(ids(1), nil)
+	f := dir.hooked(func(op, _ string, do func() error) error {
+		if op == "commit" {
+			rivals++
+			dir.commit(int64(rivals), object{"add": dir.actions(0, "add")[0]})
+		}
+		return do()
+	})
+	_, err := f.Upsert(f.ctx, ids(1, 2), []string{"id"}, nil)
+	WantError(t, err, tarn.ErrConflict, "100 times")
+	Equal(t, rivals, 100)
+	Equal(t, len(Must(filepath.Glob(f.dir+"/*.parquet"))), 1)
 }
 
 func TestAWriterFarBehindCatchesUpInOneStep(t *testing.T) {
@@ -171,9 +215,8 @@ func TestAnIdleHandleCannotCommitBeneathTheCheckpoint(t *testing.T) {
 	})
 	t.Run("during an upsert", func(t *testing.T) {
 		f := newLog(t, 5, 2)
-		_, err := whileWriting(f).Upsert(f.ctx, ids(5), []string{"id"}, nil)
-		WantError(t, err, tarn.ErrConflict, "cleaned up")
-		want(f)
+		Equal(t, whileWriting(f).upsert(ids(5, 99), "id").Version, 12)
+		want(f, "99")
 	})
 	t.Run("between its last check and its commit", func(t *testing.T) {
 		f := newLog(t, 5, 2)
@@ -306,7 +349,7 @@ func TestGoroutinesSharingAHandleLoseNoUpdate(t *testing.T) {
 func TestARetryWithTheSameReaderIsRefusedRatherThanEmpty(t *testing.T) {
 	f, input := newLog(t, 100, 1), ids(1, 2)
 	f.refuses(input, nil, tarn.ErrExists) // which has not read them
-	_, err := f.racedBy(func(rival *fixture) { rival.write(ids(1), appending) }).Upsert(f.ctx, input, []string{"id"}, nil)
+	_, err := f.racedBy(func(rival *fixture) { rival.write(ids(1), appending) }).Write(f.ctx, input, overwriting)
 	WantError(t, err, tarn.ErrConflict)
 	f.refuses(input, &tarn.WriteOptions{Mode: tarn.Append, Txn: &tarn.Txn{App: "job"}}, tarn.ErrInvalid, "already been read")
 }

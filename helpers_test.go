@@ -37,6 +37,8 @@ func (f *fixture) reopen(options *tarn.Options) *fixture {
 	return &fixture{Must(tarn.NewTable(f.dir, options)), f.t, f.ctx, f.dir}
 }
 
+const vectorsOn = "delta.enableDeletionVectors=true"
+
 var (
 	appending   = &tarn.WriteOptions{Mode: tarn.Append}
 	overwriting = &tarn.WriteOptions{Mode: tarn.Overwrite}
@@ -116,6 +118,43 @@ func (f *fixture) upsert(r array.RecordReader, key ...string) *tarn.Result {
 	return Must(f.Upsert(f.ctx, r, key, nil))
 }
 
+func (f *fixture) upsertWith(options tarn.UpsertOptions, r array.RecordReader) (*tarn.Result, error) {
+	return f.Upsert(f.ctx, r, []string{"id"}, &options)
+}
+
+// set reads pairs of a column and its value.
+func set(pairs ...string) (all []tarn.Assignment) {
+	for pair := range slices.Chunk(pairs, 2) {
+		all = append(all, tarn.Set(pair[0], pair[1]))
+	}
+	return all
+}
+
+func (f *fixture) update(where string, pairs ...string) *tarn.Result {
+	return Must(f.Update(f.ctx, set(pairs...), &tarn.UpdateOptions{Where: where}))
+}
+
+func (f *fixture) delete(where string) *tarn.Result { return Must(f.Delete(f.ctx, where, nil)) }
+
+// fails checks that a change fails, and leaves not even a stray file.
+func (f *fixture) fails(change func() (*tarn.Result, error), class error, parts ...string) {
+	f.t.Helper()
+	before := f.stored()
+	_, err := change()
+	WantError(f.t, err, class, parts...)
+	SameSet(f.t, f.stored(), before)
+}
+
+func (f *fixture) refusesMerge(m *tarn.MergeBuilder, class error, parts ...string) {
+	f.t.Helper()
+	f.fails(func() (*tarn.Result, error) { return m.Run(f.ctx) }, class, parts...)
+}
+
+func (f *fixture) refusesUpsert(options tarn.UpsertOptions, r array.RecordReader, class error, parts ...string) {
+	f.t.Helper()
+	f.fails(func() (*tarn.Result, error) { return f.upsertWith(options, r) }, class, parts...)
+}
+
 func (f *fixture) latest() *tarn.Snapshot { return Must(f.Latest(f.ctx)) }
 
 func scanLines(ctx context.Context, s *tarn.Snapshot, options *tarn.ScanOptions) ([]string, error) {
@@ -172,10 +211,7 @@ func (f *fixture) stored() (names []string) {
 // refuses checks that a write fails, and leaves not even a stray file.
 func (f *fixture) refuses(r array.RecordReader, options *tarn.WriteOptions, class error, parts ...string) {
 	f.t.Helper()
-	before := f.stored()
-	_, err := f.Write(f.ctx, r, options)
-	WantError(f.t, err, class, parts...)
-	SameSet(f.t, f.stored(), before)
+	f.fails(func() (*tarn.Result, error) { return f.Write(f.ctx, r, options) }, class, parts...)
 }
 
 func (f *fixture) logPath(version int64, suffix string) string {

@@ -19,8 +19,7 @@ type Options struct {
 	// Store holds the table's files. If it is set, the location only names the table in errors.
 	Store storage.Store
 	// MemoryLimit is the budget of one operation in bytes, 512 MiB by default and
-	// at least 16 MiB. Rows waiting to be partitioned spill to disk beyond it.
-	// An upsert also holds its whole input.
+	// at least 16 MiB. Beyond it, rows that are being partitioned, joined or sorted spill to disk.
 	MemoryLimit int64
 	// Threads is how many cores the table's operations share. The default is all.
 	Threads int

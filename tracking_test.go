@@ -38,19 +38,28 @@ func (f *fixture) stableIDs(version int64) (lines []string) {
 
 func TestRowsKeepTheirIDsWhenTheyAreCopiedOrUpdated(t *testing.T) {
 	const columns = "id BIGINT, n INT"
-	f := created(t, columns, "", "delta.enableRowTracking=true", "delta.enableDeletionVectors=true", "delta.checkpointInterval=3")
+	f := created(t, columns, "", "delta.enableRowTracking=true", "delta.feature.deletionVectors=supported", "delta.checkpointInterval=3")
 	f.write(ids(10, 11, 12, 13), appending)
 	f.mark(f.actions(1, "add")[0], 0)
 	f.upsert(rows(columns, `[{"id":12,"n":1},{"id":14}]`), "id")
-	SameSet(t, f.stableIDs(3), []string{"11 is 1 of 1", "12 is 2 of 3", "13 is 3 of 1", "14 is 7 of 3"})
+	SameSet(t, f.stableIDs(3), []string{"11 is 1 of 1", "12 is 2 of 3", "13 is 3 of 1", "14 is 5 of 3"})
 	Equal(t, f.actions(3, "remove")[0]["baseRowId"], any(0.0))
 	Equal(t, f.actions(3, "commitInfo")[0]["tags"], any(object{"delta.rowTracking.preserved": "true"}))
 	Equal(t, strings.Contains(f.actions(3, "add")[0]["stats"].(string), "_row"), false)
 	f.cleanUp(3)
 	f.reopen(nil).deleteWhere("id = 13")
-	SameSet(t, f.stableIDs(4), []string{"11 is 1 of 1", "12 is 2 of 3", "14 is 7 of 3"})
+	SameSet(t, f.stableIDs(4), []string{"11 is 1 of 1", "12 is 2 of 3", "14 is 5 of 3"})
 	Equal(t, f.actions(4, "domainMetadata")[0]["configuration"], any(`{"rowIdHighWaterMark":10}`))
 	f.wantRows("11|null", "12|1", "14|null")
+}
+
+func TestRowsKeepTheirIDsWhenTheirFileIsMarked(t *testing.T) {
+	f := created(t, "id BIGINT", "", "delta.enableRowTracking=true", vectorsOn)
+	f.write(ids(10, 11, 12, 13), appending)
+	f.update("id = 12", "id", "22")
+	// The first four are the marked file, as it was.
+	SameLines(t, f.stableIDs(2), []string{"10 is 0 of 1", "11 is 1 of 1", "12 is 2 of 1", "13 is 3 of 1", "22 is 2 of 2"})
+	Equal(t, f.actions(2, "domainMetadata")[0]["configuration"], any(`{"rowIdHighWaterMark":4}`))
 }
 
 func TestTurningRowTrackingOnGivesIDsToTheRowsThatAreThere(t *testing.T) {

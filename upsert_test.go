@@ -2,7 +2,6 @@ package tarn_test
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,8 +9,14 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
 	"github.com/tarn/tarn"
+	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/parallel"
 	. "github.com/tarn/tarn/internal/testkit"
+	"github.com/tarn/tarn/internal/types"
 )
 
 func counts(r *tarn.Result) string {
@@ -107,10 +112,10 @@ func TestUpsertCopiesUntouchedRowGroupsAsBytes(t *testing.T) {
 		}
 		changed := row{total / 2, "changed", 7}
 		result := Must(f.Upsert(f.ctx, tarn.FromStructs([]row{changed}), []string{"ID"}, &tarn.UpsertOptions{Properties: map[string]string{"delta.parquet.compression.codec": "zstd"}}))
-		Equal(t, counts(result), "v1 +0 ~1 files +1 -1")
+		Equal(t, counts(result), "v1 +0 ~1 files +2 -1")
 
 		// Only a group that was copied still has its text uncompressed.
-		content := string(Must(os.ReadFile(filepath.Join(f.dir, Must(f.latest().Files(f.ctx))[0].Path))))
+		content := string(Must(os.ReadFile(filepath.Join(f.dir, f.actions(1, "add")[1]["path"].(string)))))
 		Equal(t, strings.Contains(content, "value 1234\x0a\x00\x00\x00value 1235"), true)
 		Equal(t, strings.Contains(content, "value 100001\x0c\x00\x00\x00value 100002"), false)
 
@@ -120,84 +125,68 @@ func TestUpsertCopiesUntouchedRowGroupsAsBytes(t *testing.T) {
 		}
 		slices.SortFunc(got, func(a, b row) int { return int(a.ID - b.ID) })
 		Equal(t, slices.Equal(got, slices.Concat(all[:total/2], []row{changed}, all[total/2+1:])), true)
-		Equal(t, f.actions(1, "add")[0]["stats"], any(strings.Replace(f.actions(0, "add")[0]["stats"].(string), `"value 0"`, `"changed"`, 1)))
+		Equal(t, f.actions(1, "add")[1]["stats"], any(strings.Replace(f.actions(0, "add")[0]["stats"].(string), "200000", "199999", 1)))
 	}
 }
 
-// TestRandomHistories checks every version of a table against a map.
-func TestRandomHistories(t *testing.T) {
-	type row struct {
-		Key   int
-		Part  *int
-		Value int
-	}
-	line := func(r row) string {
-		if r.Part == nil {
-			return fmt.Sprintf("%d|null|%d", r.Key, r.Value)
+const change = "id INT, v STRING, n INT"
+
+func TestTheNewestRowWinsAndAnOlderOneNever(t *testing.T) {
+	f, byN := newFixture(t), tarn.UpsertOptions{SequenceBy: []string{"n"}}
+	Must(f.upsertWith(byN, rows(change, `[{"id":1,"v":"b","n":2},{"id":1,"v":"x","n":1},{"id":1,"v":"y","n":1},{"id":2,"v":"c","n":5},{"id":2,"v":"c","n":5}]`)))
+	f.append(change, `[{"id":3,"v":"unordered"}]`)
+	Equal(t, Must(f.upsertWith(byN, rows(change, `[{"id":1,"v":"late","n":1},{"id":2,"v":"c","n":5}]`))).Committed, false)
+	Must(f.upsertWith(byN, rows(change, `[{"id":1,"v":"new","n":3},{"id":3,"v":"d","n":-9}]`)))
+	f.wantRows(`1|"new"|3`, `2|"c"|5`, `3|"d"|-9`)
+
+	f.refusesUpsert(byN, rows(change, `[{"id":7,"v":"a","n":1},{"id":8,"n":1},{"id":7,"v":"b","n":1}]`), tarn.ErrConstraint, "rows 1 and 3", "id = 7", "n = 1")
+	f.refusesUpsert(byN, rows(change, `[{"id":2,"v":"other","n":5}]`), tarn.ErrConstraint, "same sequence", "id = 2")
+	f.refusesUpsert(byN, rows(change, `[{"id":8,"n":1},{"id":2}]`), tarn.ErrConstraint, "row 2", "n is NULL")
+	f.refusesUpsert(tarn.UpsertOptions{SequenceBy: []string{"m"}}, rows("id INT, m INT", `[{"id":1,"m":1}]`), tarn.ErrSchema, "column m")
+}
+
+func TestAChangeFileDeletesByAColumnThatTheTableNeedNotHave(t *testing.T) {
+	f := created(t, "id INT, v STRING NOT NULL, n INT", "v")
+	f.append(change, `[{"id":1,"v":"a","n":1},{"id":2,"v":"b","n":5},{"id":3,"v":"c","n":5},{"id":4,"v":"d","n":1}]`)
+	result := Must(f.upsertWith(tarn.UpsertOptions{SequenceBy: []string{"n"}, DeleteWhen: "op = ?", Args: []any{"D"}}, rows(change+", op STRING", `[
+		{"id":1,"n":2,"op":"D"}, {"id":2,"n":4,"op":"D"}, {"id":3,"n":5,"op":"D"}, {"id":9,"n":1,"op":"D"},
+		{"id":4,"v":"again","n":3}, {"id":4,"n":2,"op":"D"}, {"id":5,"v":"brief","n":1,"op":"I"}, {"id":5,"n":2,"op":"D"}]`)))
+	Equal(t, result.RowsDeleted, 2)
+	f.wantRows(`2|"b"|5`, `4|"again"|3`)
+	f.refusesUpsert(tarn.UpsertOptions{DeleteWhen: "v = 'b'"}, ids(2), tarn.ErrSchema, "reads the input", `"v"`)
+}
+
+func TestMirroringAnExportRecordsOnlyRealChanges(t *testing.T) {
+	f, mirror := withValues(t, feedOn), tarn.UpsertOptions{DeleteMissing: true}
+	const export = `[{"id":1,"v":10},{"id":2,"v":21},{"v":40},{"id":5}]`
+	Must(f.upsertWith(mirror, rows(idAndValue, export)))
+	SameSet(t, Must(f.changes(tarn.ChangesOptions{FromVersion: 2})), []string{"2|update_preimage|2", "2|update_postimage|2", "2|delete|3", "2|insert|5"})
+	Equal(t, Must(f.upsertWith(mirror, rows(idAndValue, export))).Committed, false)
+
+	noColumns := func() array.RecordReader { return Reader(FromJSON(types.StructOf(), "[]")) }
+	f.refusesUpsert(mirror, rows(idAndValue, "[]"), tarn.ErrInvalid, "no rows")
+	f.refusesUpsert(mirror, noColumns(), tarn.ErrInvalid, "no rows")
+	Equal(t, Must(f.upsertWith(tarn.UpsertOptions{DeleteMissing: true, Force: true}, noColumns())).RowsDeleted, 4)
+}
+
+func TestUpsertComparesAndStoresEveryType(t *testing.T) {
+	Property(t, 30, func(t *testing.T, r Random) {
+		const size = 40
+		schema := r.Schema(4, 2)
+		withID := func(record arrow.RecordBatch) array.RecordReader {
+			id := Must(columnar.FromReader(sequence(size), parallel.NewPool(1)))
+			b := Must(id.Collect())[0].With(record.Columns()...)
+			return Reader(b.Record(types.StructOf(append(id.Schema.Fields, schema.Fields...)...).ArrowSchema()))
 		}
-		return fmt.Sprintf("%d|%d|%d", r.Key, *r.Part, r.Value)
-	}
-	Property(t, 25, func(t *testing.T, r Random) {
-		f, partitioned := newFixture(t), r.IntN(2) == 0
-		create := checkpointEvery(1 + r.IntN(6))
-		if partitioned {
-			create.PartitionBy = []string{"Part"}
-		}
-		f.write(tarn.FromStructs([]row{}), create)
-		handles := []*fixture{f, f.reopen(&tarn.Options{Threads: 1})}
-		model, history := []row(nil), [][]row{nil}
-		for range 20 {
-			fresh := map[int]row{}
-			for range 1 + r.IntN(8) {
-				key := r.IntN(30)
-				fresh[key] = row{key, Pick(r, nil, new(0), new(1), new(2)), r.IntN(3)}
-			}
-			input := slices.SortedFunc(maps.Values(fresh), func(a, b row) int { return a.Key - b.Key })
-			model = slices.Clone(model)
-			options, handle := &tarn.WriteOptions{Mode: tarn.Overwrite}, Pick(r, handles...)
-			switch r.IntN(8) {
-			case 0:
-				model = nil
-			case 1:
-				limit := input[len(input)-1].Key
-				options, model = replacing("Key <= ?", limit), slices.DeleteFunc(model, func(old row) bool { return old.Key <= limit })
-			case 2:
-				options.DynamicPartitions = partitioned
-				model = slices.DeleteFunc(model, func(old row) bool {
-					return !partitioned || slices.ContainsFunc(input, func(in row) bool { return line(row{Part: in.Part}) == line(row{Part: old.Part}) })
-				})
-			case 3, 4:
-				options = appending
-			default:
-				options = nil
-			}
-			var result *tarn.Result
-			if options != nil {
-				result, model = handle.write(tarn.FromStructs(input), options), append(model, input...)
-			} else {
-				result = handle.upsert(tarn.FromStructs(input), "Key")
-				for i, old := range model {
-					if update, ok := fresh[old.Key]; ok {
-						model[i] = update
-					}
-				}
-				model = append(model, slices.DeleteFunc(input, func(in row) bool {
-					return slices.ContainsFunc(model, func(old row) bool { return old.Key == in.Key })
-				})...)
-			}
-			Equal(t, int64(len(model)), int64(len(history[len(history)-1]))+result.RowsInserted-result.RowsDeleted)
-			if result.Committed {
-				history = append(history, model)
-			}
-		}
-		for version, rows := range history {
-			var want []string
-			for _, row := range rows {
-				want = append(want, line(row))
-			}
-			if f.wantVersion(int64(version), want...); version == len(history)-1 {
-				SameSet(t, Must(scanLines(f.ctx, handles[1].latest(), nil)), want)
-			}
-		}
+		f, before, after := newFixture(t), r.Record(schema, size), r.Record(schema, size)
+		o := tarn.UpsertOptions{Properties: properties(feedOn, Pick(r, vectorsOn, feedOn))}
+		Must(f.upsertWith(o, withID(before)))
+		Equal(t, Must(f.upsertWith(o, withID(before))).Committed, false)
+		want := Must(ReadLines(withID(after)))
+		changed := distance(Must(ReadLines(withID(before))), want)
+		result := Must(f.upsertWith(o, withID(after)))
+		Equal(t, int(result.RowsUpdated), changed/2)
+		Equal(t, len(f.diff(0, result.Version, tarn.DiffOptions{Key: []string{"id"}})), changed)
+		f.wantRows(want...)
 	})
 }

@@ -67,26 +67,23 @@ type WriteOptions struct {
 	// Txn makes the write idempotent: it is skipped if the table has recorded
 	// this version of the application or a later one, even by a racing copy.
 	Txn *Txn
-}
-
-// UpsertOptions control [Table.Upsert]. The fields mean what they do in [WriteOptions].
-type UpsertOptions struct {
-	PartitionBy []string
-	Schema      string
-	Properties  map[string]string
-	MergeSchema bool
-	Txn         *Txn
+	// DryRun does all the work and reports it, but stores nothing.
+	DryRun bool
 }
 
 // Result is what a change did.
 type Result struct {
-	// Version is the one that the change made or, if it made none, the table's.
+	// Version is the one that the change made or, if it made none, the table's. A dry run on a missing table has -1.
 	Version int64
-	// Committed is false if there was nothing to do.
+	// Committed is false if there was nothing to do, and after a dry run.
 	Committed                              bool
 	RowsInserted, RowsUpdated, RowsDeleted int64
-	FilesAdded, FilesRemoved               int
-	BytesWritten                           int64
+	// RowsCopied did not change, but were written again because others in their file did.
+	RowsCopied int64
+	// FilesMarked stay in the table with a new deletion vector. They count as neither added nor removed.
+	FilesAdded, FilesRemoved, FilesMarked int
+	// BytesWritten counts data files, deletion vectors and change files.
+	BytesWritten int64
 	// Warnings are for people to read.
 	Warnings []string
 }
@@ -95,7 +92,10 @@ func (t *Table) result(op string, r dml.Result, err error) (*Result, error) {
 	if err != nil {
 		return nil, t.fail(op, err)
 	}
-	return &Result{r.Version, r.Committed, r.RowsInserted, r.RowsUpdated, r.RowsDeleted, r.FilesAdded, r.FilesRemoved, r.BytesWritten, r.Warnings}, nil
+	return &Result{
+		r.Version, r.Committed, r.RowsInserted, r.RowsUpdated, r.RowsDeleted, r.RowsCopied,
+		r.FilesAdded, r.FilesRemoved, r.FilesMarked, r.BytesWritten, r.Warnings,
+	}, nil
 }
 
 // CreateOptions control [Table.Create]. The fields mean what they do in [WriteOptions].
@@ -134,29 +134,11 @@ func (t *Table) Write(ctx context.Context, rows array.RecordReader, options *Wri
 		return nil, t.fail("write", err)
 	}
 	result, err := t.dml.Write(ctx, dml.Write{
-		Input: dml.Input{Rows: stream, Declared: o.Schema, PartitionBy: o.PartitionBy, Properties: o.Properties, MergeSchema: o.MergeSchema, Once: o.Txn.action()},
+		Input: dml.Input{Rows: stream, Declared: o.Schema, PartitionBy: o.PartitionBy, Properties: o.Properties, MergeSchema: o.MergeSchema, Once: o.Txn.action(), DryRun: o.DryRun},
 		Mode:  dml.Mode(o.Mode), OverwriteSchema: o.OverwriteSchema, ReplaceWhere: o.ReplaceWhere, Args: o.Args,
 		DynamicPartitions: o.DynamicPartitions, Force: o.Force,
 	})
 	return t.result("write", result, err)
-}
-
-// Upsert updates the rows whose key columns equal those of a given row, and
-// inserts the other given rows, in one commit. It creates a missing table.
-//
-// NULL keys equal each other. Two given rows with one key fail with
-// [ErrConstraint]. Columns and struct fields that the given rows lack keep their
-// values. Rows that would not change are left alone, and if none would, nothing
-// is committed. Only files that hold a changed row are rewritten.
-func (t *Table) Upsert(ctx context.Context, rows array.RecordReader, key []string, options *UpsertOptions) (*Result, error) {
-	o := orDefault(options)
-	stream, err := columnar.FromReader(rows, t.dml.Env.Pool)
-	if err != nil {
-		return nil, t.fail("upsert", err)
-	}
-	in := dml.Input{Rows: stream, Declared: o.Schema, PartitionBy: o.PartitionBy, Properties: o.Properties, MergeSchema: o.MergeSchema, Once: o.Txn.action()}
-	result, err := t.dml.Upsert(ctx, in, key)
-	return t.result("upsert", result, err)
 }
 
 // Write is [Table.Write] on a location, with the default [Options].
@@ -166,13 +148,4 @@ func Write(ctx context.Context, location string, rows array.RecordReader, option
 		return nil, err
 	}
 	return t.Write(ctx, rows, options)
-}
-
-// Upsert is [Table.Upsert] on a location, with the default [Options].
-func Upsert(ctx context.Context, location string, rows array.RecordReader, key []string, options *UpsertOptions) (*Result, error) {
-	t, err := NewTable(location, nil)
-	if err != nil {
-		return nil, err
-	}
-	return t.Upsert(ctx, rows, key, options)
 }

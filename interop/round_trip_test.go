@@ -106,9 +106,7 @@ func (r *roundTrip) tarnRewrites(updated, replaced, by int) {
 	if r.has("delta.enableRowTracking") {
 		before = r.sparkLines(fmt.Sprintf(ids, updated, replaced, by))
 	}
-	if !r.has("delta.enableChangeDataFeed") {
-		r.must(r.Upsert(r.t.Context(), sparkRows(r.t, r.set("", -1, updated)), []string{"k"}, nil))
-	}
+	r.must(r.Upsert(r.t.Context(), sparkRows(r.t, r.set("", -1, updated)), []string{"k"}, nil))
 	delete(r.model, replaced)
 	r.write(r.set(r.given, 0, by), library.WriteOptions{Mode: library.Overwrite, ReplaceWhere: fmt.Sprintf("k IN (%d, %d)", replaced, by)})
 	if before != nil {
@@ -129,6 +127,10 @@ func (r *roundTrip) run(bySpark bool) {
 		delete(r.model, 6)
 		r.model[8] = 1
 		r.tarnRewrites(7, 4, 11)
+		r.must(r.Update(r.t.Context(), []library.Assignment{library.Set("n", "n + 1")}, &library.UpdateOptions{Where: "k = 8"}))
+		r.must(r.Delete(r.t.Context(), "k = 5", nil))
+		delete(r.model, 5)
+		r.model[8] = 2
 	}
 	r.verify()
 	if r.has("delta.enableChangeDataFeed") {

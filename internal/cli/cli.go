@@ -88,7 +88,8 @@ safe to run again, 4 outcome unknown.`,
 	flags.Var(countFlag(&a.options.Threads, 1), "threads", "cores to use (default all)")
 	flags.Var(zoneFlag(&a.options.TimeZone), "time-zone", "zone of times that name none, and of times shown (default UTC)")
 	flags.BoolVar(&a.quiet, "quiet", false, "print no summary and no warnings")
-	root.AddCommand(a.demoCommand(), a.writeCommand(), a.readCommand(), a.mergeCommand(), a.changesCommand(), a.historyCommand(), a.describeCommand())
+	root.AddCommand(a.demoCommand(), a.writeCommand(), a.readCommand(), a.mergeCommand(), a.updateCommand(), a.deleteCommand())
+	root.AddCommand(a.changesCommand(), a.diffCommand(), a.historyCommand(), a.describeCommand())
 	return root
 }
 

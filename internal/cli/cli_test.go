@@ -24,7 +24,7 @@ var update = flag.Bool("update", false, "rewrite the expected output in testdata
 func TestMain(m *testing.M) {
 	// Under the race detector every process would otherwise wait a second before it exits.
 	Check(os.Setenv("GORACE", "atexit_sleep_ms=0"))
-	testscript.Main(m, map[string]func(){"tarn": func() { os.Exit(Main()) }})
+	testscript.Main(m, map[string]func(){"tarn": func() { os.Exit(Main()) }, "count": countByMerge})
 }
 
 func exitCode(err error) int {
@@ -90,4 +90,16 @@ func TestTheDemoPrintsRealCommands(t *testing.T) {
 		}
 	}
 	Equal(t, exitCode(exec.CommandContext(t.Context(), "tarn", "demo", shown).Run()), exitFailed)
+}
+
+// countByMerge is the command "count TABLE TIMES", which adds 1 to two of a table's counters, again and again.
+func countByMerge() {
+	table := Must(tarn.Open(context.Background(), os.Args[1], nil))
+	for n := range Must(strconv.Atoi(os.Args[2])) {
+		source := tarn.FromStructs([]struct{ ID int }{{0}, {1 + n%3}})
+		Must(table.Merge(source, "t.id = s.id").
+			WhenMatchedUpdate("", []tarn.Assignment{tarn.Set("n", "t.n + 1")}).
+			WhenNotMatchedInsert("", []tarn.Assignment{tarn.Set("id", "s.id"), tarn.Set("n", "1")}).
+			Run(context.Background()))
+	}
 }

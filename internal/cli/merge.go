@@ -15,20 +15,30 @@ func (a *app) mergeCommand() *cobra.Command {
 		Short: "Update the rows that have the input's keys, and insert the others",
 		Long: `Merge upserts the input in one commit, and creates the table if it is missing.
 
-NULL keys equal each other, and two input rows with one key are an error. Columns
-that the input lacks keep their values, but a key that only some JSON rows lack is
-NULL in those. If no row differs, nothing is committed.
+NULL keys equal each other. Two input rows with one key are an error, unless
+--sequence-by tells which is newer. Columns that the input lacks keep their values,
+but a key that only some JSON rows lack is NULL in those. If no row differs,
+nothing is committed.
 
 ` + inputHelp,
-		Example: "  tarn merge lake/customers changes.csv --key id",
-		Args:    arguments(true, "TABLE", "INPUT"),
+		Example: `  tarn merge lake/customers changes.csv --key id
+  tarn merge lake/customers export.parquet --key id --delete-missing
+  tarn merge lake/orders log.jsonl --key id --sequence-by lsn --delete-when "op = 'D'"
+  tarn merge lake/prices today.csv --key sku --scd2`,
+		Args: arguments(true, "TABLE", "INPUT"),
 	}
 	var key []string
 	l := a.newLoader(command)
 	l.input.Updates = true
-	command.Flags().Var(columnsFlag(&key), "key", "the columns that identify a row")
+	flags := command.Flags()
+	flags.Var(columnsFlag(&key), "key", "the columns that identify a row")
+	flags.Var(columnsFlag(&l.SequenceBy), "sequence-by", "the columns that order a key's rows; the newest wins, also against the table's")
+	flags.Var(textFlag(&l.DeleteWhen, "EXPR"), "delete-when", "input rows that match delete their key")
+	flags.BoolVar(&l.DeleteMissing, "delete-missing", false, "delete the rows whose key is not in the input")
+	flags.BoolVar(&l.SCD2, "scd2", false, "keep every version of a row, with __START_AT and __END_AT")
+	flags.BoolVar(&l.Force, "force", false, "let --delete-missing with an empty input empty the table")
 	command.RunE = a.action(func(ctx context.Context, args []string) error {
-		if len(key) == 0 {
+		if l.DryRun = l.dryRun; len(key) == 0 {
 			return usageError("--key is missing")
 		}
 		return l.load(ctx, args, loadPlan{store: func(table *tarn.Table, rows array.RecordReader) (*tarn.Result, error) {

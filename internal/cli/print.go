@@ -24,6 +24,8 @@ import (
 type printer struct {
 	*app
 	format, file string
+	// live prints rows as they come, since they have no end.
+	live bool
 }
 
 func (a *app) newPrinter(command *cobra.Command) *printer {
@@ -77,7 +79,7 @@ func (p *printer) stream(ctx context.Context, rows columnar.Stream) error {
 		return usageError("--format " + format + " is binary; send it to a pipe, or to a file with -o")
 	}
 	return p.to(func(out io.Writer) error {
-		return output.Write(ctx, out, rows, output.Options{Format: format, Zone: p.options.TimeZone, Pool: p.pool()})
+		return output.Write(ctx, out, rows, output.Options{Format: format, Zone: p.options.TimeZone, Pool: p.pool(), Live: p.live})
 	})
 }
 
@@ -89,7 +91,7 @@ func printReport[T any](ctx context.Context, p *printer, row T, forPeople func(i
 	return p.to(forPeople)
 }
 
-// to prints to standard output or the file. A file is replaced only by a complete result.
+// to prints to standard output or the file. A file is replaced only by a complete result, if there will be one.
 func (p *printer) to(write func(io.Writer) error) error {
 	if p.file == "" || p.file == "-" {
 		return write(p.stdout)
@@ -98,7 +100,7 @@ func (p *printer) to(write func(io.Writer) error) error {
 		return usageError("Tarn does not print " + extension + " files; choose another name, or give --format")
 	}
 	mode := os.FileMode(0o666)
-	if old, err := os.Lstat(p.file); err == nil && !old.Mode().IsRegular() { // a device, pipe or link
+	if old, err := os.Lstat(p.file); p.live || err == nil && !old.Mode().IsRegular() { // a device, pipe or link
 		return writeFile(p.file, os.O_TRUNC, mode, write)
 	} else if err == nil {
 		mode = old.Mode().Perm()

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -66,10 +67,22 @@ func (s *selection) print(ctx context.Context, p *printer, batches array.RecordR
 	if err != nil {
 		return err
 	}
-	if s.Limit == 0 { // to the library that is no limit
-		rows = rows.Limit(0)
+	if s.Limit >= 0 { // to the library 0 is no limit
+		rows = rows.Limit(s.Limit)
+	}
+	if p.live {
+		rows = untilInterrupted(rows)
 	}
 	return p.stream(ctx, rows)
+}
+
+func untilInterrupted(rows columnar.Stream) columnar.Stream {
+	return columnar.Produce(rows.Schema, func(emit func(columnar.Batch) error) error {
+		if err := rows.Each(emit); !errors.Is(err, context.Canceled) {
+			return err
+		}
+		return nil
+	})
 }
 
 func (a *app) readCommand() *cobra.Command {

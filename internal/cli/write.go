@@ -41,7 +41,7 @@ func (a *app) writeCommand() *cobra.Command {
 		if (partial || o.OverwriteSchema) && o.Mode != tarn.Overwrite {
 			return usageError("--replace-where, --dynamic-partitions and --overwrite-schema go with --mode overwrite")
 		}
-		o.PartitionBy, o.Schema, o.Properties, o.MergeSchema, o.Txn = l.PartitionBy, l.Schema, l.Properties, l.MergeSchema, l.Txn
+		o.PartitionBy, o.Schema, o.Properties, o.MergeSchema, o.Txn, o.DryRun = l.PartitionBy, l.Schema, l.Properties, l.MergeSchema, l.Txn, l.dryRun
 		return l.load(ctx, args, loadPlan{
 			newSchema: o.OverwriteSchema, onlyCreates: o.Mode == tarn.ErrorIfExists || o.Mode == tarn.Ignore,
 			store: func(table *tarn.Table, rows array.RecordReader) (*tarn.Result, error) {

@@ -232,3 +232,23 @@ func (b Batch) Spread(positions []int, width int) Batch {
 func Longs[T int64 | uint64](values []T) arrow.Array {
 	return FromValues(types.Of(types.Long), values, nil)
 }
+
+// Parts yields the batches, about limit bytes at a time.
+func (s Stream) Parts(limit int64) iter.Seq2[[]Batch, error] {
+	return func(yield func([]Batch, error) bool) {
+		var part []Batch
+		var bytes int64
+		for b, err := range s.Batches {
+			if part, bytes = append(part, b), bytes+b.Footprint(); err == nil && bytes < limit {
+				continue
+			}
+			if !yield(part, err) || err != nil {
+				return
+			}
+			part, bytes = nil, 0
+		}
+		if part != nil {
+			yield(part, nil)
+		}
+	}
+}

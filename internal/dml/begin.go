@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/deltalog"
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/expr"
 	"github.com/tarn/tarn/internal/protocol"
@@ -26,24 +26,35 @@ const (
 	replacesSchema
 )
 
-// begin settles the table's definition, and returns the input's rows as write.Rules.Conform does.
-func (op *operation) begin(ctx context.Context, in Input, r reach) (rows columnar.Stream, err error) {
-	var current *protocol.Definition
-	if op.txn.Read != nil {
-		current = op.txn.Read.Definition
-		if err := current.CheckWrite(); err != nil {
-			return rows, err
-		}
+// current returns the definition of the table, or nil if there is none yet.
+func (op *operation) current() (*protocol.Definition, error) {
+	if op.txn.Read == nil {
+		return nil, nil
 	}
-	if in.TableID != "" && (current == nil || current.Metadata.ID != in.TableID) {
-		return rows, errs.New(errs.ErrNotFound, "the table has been deleted")
+	return op.txn.Read.Definition, op.txn.Read.CheckWrite()
+}
+
+// beginEdit is begin for an operation that needs a table. The schema counts only if it is to be merged.
+func (op *operation) beginEdit(ctx context.Context, in Input, schema *types.Type) error {
+	current, err := op.current()
+	switch {
+	case err != nil:
+		return err
+	case current == nil:
+		return deltalog.ErrNoTable
 	}
-	if rows, err = declare(in, current, r == replacesSchema, op.Env.Zone); err != nil {
-		return rows, err
-	}
-	table, err := op.define(in, rows.Schema, current, r)
+	return op.begin(ctx, in, schema, rewritesFiles)
+}
+
+// begin settles the definition of a table that is to take rows of a schema, and gets ready to write them.
+func (op *operation) begin(ctx context.Context, in Input, schema *types.Type, r reach) error {
+	current, err := op.current()
 	if err != nil {
-		return rows, err
+		return err
+	}
+	table, err := op.define(in, schema, current, r)
+	if err != nil {
+		return err
 	}
 	clustering, err := op.txn.Read.Clustering()
 	if err == nil && !current.Same(table) {
@@ -53,16 +64,26 @@ func (op *operation) begin(ctx context.Context, in Input, r reach) (rows columna
 		op.rules, err = write.NewRules(table, op.Env.Zone, op.warn)
 	}
 	if err != nil {
-		return rows, err
+		return err
 	}
 	if op.txn.Definition = table; r == rewritesFiles && current != nil {
 		table = table.WithRowTracking()
 	}
 	op.scanner = scan.Scanner{Env: op.Env, Table: table}
-	if op.writer, err = write.New(ctx, op.Env, table, clustering); err != nil {
-		return rows, err
+	op.writer, err = op.newWriter(ctx)
+	return err
+}
+
+func (op *operation) newWriter(ctx context.Context) (*write.Writer, error) {
+	clustering, err := op.txn.Read.Clustering()
+	if err != nil {
+		return nil, err
 	}
-	return op.rules.Conform(rows)
+	w, err := write.New(ctx, op.Env, op.scanner.Table, clustering)
+	if err == nil {
+		op.undo = append(op.undo, w.Discard)
+	}
+	return w, err
 }
 
 // define returns the table that is to take rows of a schema.
@@ -94,7 +115,14 @@ func (op *operation) define(in Input, schema *types.Type, current *protocol.Defi
 }
 
 // declare applies the input's DDL. As in Spark, a column is nullable unless that says otherwise.
-func declare(in Input, current *protocol.Definition, replaces bool, zone *time.Location) (columnar.Stream, error) {
+func (op *operation) declare(in Input, replaces bool) (columnar.Stream, error) {
+	current, err := op.current()
+	if err != nil {
+		return columnar.Stream{}, err
+	}
+	if in.TableID != "" && (current == nil || current.Metadata.ID != in.TableID) {
+		return columnar.Stream{}, errs.New(errs.ErrNotFound, "the table has been deleted")
+	}
 	schema, kept := in.Rows.Schema.Bare().AsNullable(), types.StructOf()
 	if current != nil && !replaces {
 		kept = current.Schema
@@ -102,7 +130,7 @@ func declare(in Input, current *protocol.Definition, replaces bool, zone *time.L
 		schema = protocol.StorableType(schema)
 	}
 	if strings.TrimSpace(in.Declared) == "" {
-		return write.Convert(in.Rows, schema, zone)
+		return write.Convert(in.Rows, schema, op.Env.Zone)
 	}
 	declared, err := expr.ParseSchema(in.Declared)
 	if err != nil {
@@ -126,5 +154,5 @@ func declare(in Input, current *protocol.Definition, replaces bool, zone *time.L
 	if len(schema.Fields) > given && len(schema.Fields) == len(declared.Fields) { // only the declaration has an order for them all
 		schema = declared
 	}
-	return write.Convert(in.Rows, schema, zone)
+	return write.Convert(in.Rows, schema, op.Env.Zone)
 }

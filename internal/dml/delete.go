@@ -2,13 +2,11 @@ package dml
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/expr"
 	"github.com/tarn/tarn/internal/protocol"
-	"github.com/tarn/tarn/internal/scan"
 )
 
 // deleteFiles removes whole files, reading none of their rows.
@@ -59,56 +57,23 @@ func (op *operation) deletePartitionsOf(ctx context.Context, written []*protocol
 	})
 }
 
-// readsData reports whether a condition needs more than partition values.
+// readsData reports whether a condition, which may be nil, needs more than partition values.
 func (op *operation) readsData(condition *expr.Expr) bool {
-	return slices.ContainsFunc(condition.Columns(), func(c int) bool { return slices.Contains(op.txn.Definition.DataColumns, c) })
+	isData := func(c int) bool { return slices.Contains(op.txn.Definition.DataColumns, c) }
+	return condition != nil && (condition.IsRandom() || slices.ContainsFunc(condition.Columns(), isData))
 }
 
-// deleteWhere removes the rows for which a condition is true.
+// deleteWhere removes the rows for which a condition, which may be nil, is true.
 func (op *operation) deleteWhere(ctx context.Context, condition *expr.Expr) error {
-	if !op.readsData(condition) {
-		return op.deleteFiles(ctx, func(files []*protocol.Add) ([]*protocol.Add, error) {
-			rows, err := op.scanner.PartitionRows(files)
-			if err != nil {
-				return nil, err
-			}
-			matches, err := condition.Matches(rows)
-			return keepFlagged(files, matches), err
-		})
+	if op.readsData(condition) {
+		return op.editWhere(ctx, &step{action: Delete, condition: condition})
 	}
-	files, err := op.readMatching(ctx, condition)
-	if err != nil {
-		return err
-	}
-	type tally struct {
-		at   scan.Place
-		rows int
-	}
-	changed := map[scan.Place]bool{}
-	request := scan.Request{Files: files, Columns: condition.Columns(), Prune: condition}
-	for found, err := range scan.Each(ctx, op.scanner, request, func(p scan.Piece) (tally, error) {
-		matches, err := condition.Matches(p.Batch)
-		return tally{p.Place, columnar.RunsWhere(matches, true).Rows()}, err
-	}) {
+	return op.deleteFiles(ctx, func(files []*protocol.Add) ([]*protocol.Add, error) {
+		rows, err := op.scanner.PartitionRows(files)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if op.result.RowsDeleted += int64(found.rows); found.rows > 0 {
-			changed[found.at] = true
-		}
-	}
-	if len(changed) == 0 { // the adds say it all
-		op.discardChanges()
-	}
-	schema := op.scanner.Table.Schema
-	return op.rewrite(ctx, files, slices.Collect(maps.Keys(changed)), func(p scan.Piece) (e edit, err error) {
-		matches, err := condition.Matches(p.Batch)
-		if err == nil && op.changes != nil {
-			e.deleted, err = p.Filter(schema, matches, true)
-		}
-		if err == nil {
-			e.kept, err = p.Filter(schema, matches, false)
-		}
-		return e, err
+		matches, err := condition.Matches(rows)
+		return keepFlagged(files, matches), err
 	})
 }

@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/deltalog"
@@ -37,13 +40,16 @@ type Input struct {
 	Once *protocol.Txn
 	// TableID, if set, is the only table that the rows may go to.
 	TableID string
+	// DryRun does all the work, but stores nothing.
+	DryRun bool
 }
 
 // Result is what an operation did.
 type Result struct {
 	txn.Outcome
 	RowsInserted, RowsUpdated, RowsDeleted int64
-	FilesAdded, FilesRemoved               int
+	RowsCopied                             int64
+	FilesAdded, FilesRemoved, FilesMarked  int
 	BytesWritten                           int64
 }
 
@@ -55,36 +61,80 @@ type operation struct {
 	rules   *write.Rules
 	writer  *write.Writer
 	changes *write.ChangeWriter // nil unless the change writes change files
-	result  Result
-	// keepFiles is set while a commit that names the new files may stand.
-	keepFiles bool
+	removed rowMarks            // of txn.Reads.Files
+	dryRun  bool
+	// now is the one time that the operation's expressions see.
+	now time.Time
+
+	warnings sync.Mutex
+	result   Result
+	// undo deletes the new files. It is dropped while a commit that names them may stand.
+	undo []func()
 }
 
 // run plans a change on the newest version. Unless that ends in a commit that may stand, its files are deleted.
-func (t Table) run(ctx context.Context, once *protocol.Txn, plan func(*operation) error) (Result, error) {
+func (t Table) run(ctx context.Context, in Input, plan func(*operation) error) (Result, error) {
 	read, err := t.Log.Latest(ctx)
 	if err != nil && !errors.Is(err, deltalog.ErrNoTable) {
 		return Result{}, err
 	}
-	if once != nil && once.AppID == "" {
+	if in.Once != nil && in.Once.AppID == "" {
 		return Result{}, errs.New(errs.ErrInvalid, "a transaction needs the name of its application")
 	}
-	if outcome, skipped := txn.Skipped(read, once); skipped {
+	if outcome, skipped := txn.Skipped(read, in.Once); skipped {
 		return Result{Outcome: outcome}, nil
 	}
-	op := &operation{Table: t, txn: txn.Txn{Store: t.Env.Store, Log: t.Log, Read: read, Once: once, Hooks: t.Hooks}}
+	if in.DryRun {
+		t.Env = new(*t.Env)
+		t.Env.Store = forgetfulStore{t.Env.Store}
+	}
+	op := &operation{Table: t, dryRun: in.DryRun, now: time.Now(), txn: txn.Txn{Store: t.Env.Store, Log: t.Log, Read: read, Once: in.Once, Hooks: t.Hooks}}
 	defer func() { // also if the caller's rows panic
-		if op.writer != nil && !op.keepFiles {
-			op.writer.Discard()
-		}
-		if !op.keepFiles {
-			op.discardChanges()
+		for _, undo := range op.undo {
+			undo()
 		}
 	}()
 	if err := plan(op); err != nil {
 		return Result{}, err
 	}
 	return op.result, nil
+}
+
+// A change that keeps losing is tried leastAttempts times, and up to mostAttempts while that has taken little time.
+const (
+	leastAttempts, mostAttempts = 10, 100
+	patience                    = 2 * time.Minute
+	longestPause                = 5 * time.Second
+)
+
+// runUntilWon is run for a plan that can start again from a newer version.
+func (t Table) runUntilWon(ctx context.Context, in Input, plan func(*operation) error) (Result, error) {
+	for attempt, begun := 1, time.Now(); ; attempt++ {
+		started := time.Now()
+		result, err := t.run(ctx, in, plan)
+		if !errors.Is(err, errs.ErrConflict) {
+			return result, err
+		}
+		if attempt == mostAttempts || attempt >= leastAttempts && time.Since(begun) > patience {
+			return result, fmt.Errorf("lost to other writers %d times; at last, %w", attempt, err)
+		}
+		// Rivals fall out of step only by pauses that are about as long as their work.
+		select {
+		case <-time.After(rand.N(1 + min(time.Since(started)*time.Duration(min(attempt, 8)), longestPause))):
+		case <-ctx.Done():
+			return result, ctx.Err()
+		}
+	}
+}
+
+// recordChanges starts change files if the table has the feed on. Without them its readers would take
+// the rows that a rewrite only copies for changes, and an update for a delete and an insert.
+func (op *operation) recordChanges(ctx context.Context) (err error) {
+	if op.txn.Read != nil && op.txn.Definition.ChangeFeed() {
+		op.changes, err = write.NewChangeWriter(ctx, op.Env, op.txn.Definition)
+		op.undo = append(op.undo, op.discardChanges)
+	}
+	return err
 }
 
 func (op *operation) discardChanges() {
@@ -95,6 +145,8 @@ func (op *operation) discardChanges() {
 }
 
 func (op *operation) warn(message string) {
+	op.warnings.Lock()
+	defer op.warnings.Unlock()
 	if !slices.Contains(op.result.Warnings, message) {
 		op.result.Warnings = append(op.result.Warnings, message)
 	}
@@ -108,12 +160,14 @@ func (op *operation) files(ctx context.Context) ([]*protocol.Add, error) {
 	return op.txn.Read.Files(ctx)
 }
 
-// readMatching returns the files that may hold a matching row, and makes the change depend on all such files.
-func (op *operation) readMatching(ctx context.Context, filter *expr.Expr) ([]*protocol.Add, error) {
-	return op.readCovered(ctx, func(files []*protocol.Add) ([]*protocol.Add, error) {
+// readMatching makes the change depend on all the files that may hold a row that matches a filter, which may be nil.
+func (op *operation) readMatching(ctx context.Context, filter *expr.Expr) error {
+	files, err := op.readCovered(ctx, func(files []*protocol.Add) ([]*protocol.Add, error) {
 		pruned, err := op.scanner.Prune(files, filter)
 		return pruned.Files, err
 	})
+	op.removed = make(rowMarks, len(files))
+	return err
 }
 
 func (op *operation) readCovered(ctx context.Context, covers func([]*protocol.Add) ([]*protocol.Add, error)) ([]*protocol.Add, error) {
@@ -125,18 +179,31 @@ func (op *operation) readCovered(ctx context.Context, covers func([]*protocol.Ad
 	return files, err
 }
 
-// closeFiles finishes the new files, if that is not done yet.
-func (op *operation) closeFiles() (err error) {
-	if op.txn.Adds == nil {
-		op.txn.Adds, err = op.writer.Close()
-		op.txn.Adds = append([]*protocol.Add{}, op.txn.Adds...)
-		if err == nil && op.changes != nil {
-			op.txn.ChangeFiles, err = op.changes.Close()
-		}
+// closeFiles carries out the removal of rows, and finishes the new files.
+func (op *operation) closeFiles(ctx context.Context) error {
+	if len(op.txn.Removes) == 0 && op.removed.count() == 0 { // the adds say it all
+		op.discardChanges()
+	} else if err := op.txn.CheckRemoval(); err != nil {
+		return err
 	}
-	op.result.FilesAdded, op.result.FilesRemoved, op.result.BytesWritten = len(op.txn.Adds), len(op.txn.Removes), 0
-	for _, file := range op.txn.Adds {
+	rewritten, err := op.markRows(ctx)
+	if err == nil {
+		err = op.rewrite(ctx, rewritten)
+	}
+	if err == nil && op.changes != nil {
+		op.txn.ChangeFiles, err = op.changes.Close()
+	}
+	for _, file := range op.txn.ChangeFiles {
 		op.result.BytesWritten += file.Size
+	}
+	return err
+}
+
+// closeWriter adds a writer's files to the change.
+func (op *operation) closeWriter(w *write.Writer) error {
+	files, err := w.Close()
+	for _, file := range files {
+		op.txn.Adds, op.result.FilesAdded, op.result.BytesWritten = append(op.txn.Adds, file), op.result.FilesAdded+1, op.result.BytesWritten+file.Size
 	}
 	return err
 }
@@ -144,22 +211,32 @@ func (op *operation) closeFiles() (err error) {
 // commit publishes the change, unless it would change nothing.
 func (op *operation) commit(ctx context.Context, name string, parameters map[string]string, metrics map[string]int64) (err error) {
 	t := &op.txn
+	if op.result.FilesRemoved = len(t.Removes) - op.result.FilesMarked; len(t.Removes) > 0 {
+		if err := t.CheckRemoval(); err != nil {
+			return err
+		}
+	}
 	if t.Definition, err = op.rules.Numbered(); err != nil {
 		return err
 	}
 	newPosition := slices.ContainsFunc(t.Positions, func(p protocol.Txn) bool { _, reached := txn.Reached(t.Read, &p); return !reached })
-	if t.Read != nil && t.Read.Same(t.Definition) && len(t.Adds)+len(t.Removes) == 0 && t.Once == nil && !newPosition {
-		op.result.Version = t.Read.Version
+	if op.dryRun || t.Read != nil && t.Read.Same(t.Definition) && len(t.Adds)+len(t.Removes) == 0 && t.Once == nil && !newPosition {
+		if op.result.Version = -1; t.Read != nil {
+			op.result.Version = t.Read.Version
+		}
 		return nil
 	}
 	t.Operation, t.Parameters, t.Metrics = name, parameters, map[string]string{}
 	for metric, value := range metrics {
 		t.Metrics[metric] = fmt.Sprint(value)
 	}
-	op.keepFiles = true
+	undo := op.undo
+	op.undo = nil
 	outcome, err := t.Commit(ctx)
-	if op.keepFiles = outcome.Committed || errors.Is(err, errs.ErrOutcomeUnknown); !outcome.Committed {
-		op.result = Result{}
+	if !outcome.Committed {
+		if op.result = (Result{}); !errors.Is(err, errs.ErrOutcomeUnknown) {
+			op.undo = undo
+		}
 	}
 	outcome.Warnings = append(op.result.Warnings, outcome.Warnings...)
 	op.result.Outcome = outcome

@@ -1,280 +1,224 @@
 package dml
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"fmt"
-	"iter"
-	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/expr"
-	"github.com/tarn/tarn/internal/parquetio"
-	"github.com/tarn/tarn/internal/protocol"
-	"github.com/tarn/tarn/internal/scan"
 	"github.com/tarn/tarn/internal/types"
+	"github.com/tarn/tarn/internal/write"
 )
 
-// match pairs a row of a row group with the source row that has its key.
-type match struct {
-	row    int64
-	source sourceRow
+// Upsert describes a merge by key.
+type Upsert struct {
+	Input
+	Key, SequenceBy []string
+	DeleteWhen      SQL
+	DeleteMissing   bool
+	KeepHistory     bool
+	Force           bool
 }
 
-// matchSet holds each row group's matches, in row order.
-type matchSet map[scan.Place][]match
-
-// pieceMatches is part of a matchSet.
-type pieceMatches struct {
-	at      scan.Place
-	matches []match
-}
-
-func collectMatches(pieces iter.Seq2[pieceMatches, error]) (matchSet, error) {
-	set := matchSet{}
-	for p, err := range pieces {
-		if err != nil {
-			return nil, err
-		}
-		if len(p.matches) > 0 {
-			set[p.at] = append(set[p.at], p.matches...)
-		}
-	}
-	return set, nil
-}
-
-func (s matchSet) places() []scan.Place { return slices.Collect(maps.Keys(s)) }
-
-func (s matchSet) within(p scan.Piece) []match {
-	all := s[p.Place]
-	find := func(row int64) int {
-		i, _ := slices.BinarySearchFunc(all, row, func(m match, row int64) int { return cmp.Compare(m.row, row) })
-		return i
-	}
-	return all[find(p.FirstRow):find(p.FirstRow+int64(p.Rows))]
+// upserter is one attempt at an upsert.
+type upserter struct {
+	*merger
+	spec *Upsert
+	// set takes the source's columns, and key and sequence are some of the table's.
+	set           []*setter
+	key, sequence []int
+	// deleted, if set, is true of the source's rows that are deletes.
+	deleted *expr.Expr
+	// differences counts for each column the rows that it has shown to differ.
+	differences []atomic.Int64
 }
 
 // Upsert updates the rows whose key is in the input, and inserts the input's other rows.
-func (t Table) Upsert(ctx context.Context, in Input, key []string) (Result, error) {
-	if len(key) == 0 {
+func (t Table) Upsert(ctx context.Context, spec Upsert) (Result, error) {
+	switch {
+	case len(spec.Key) == 0:
 		return Result{}, errs.New(errs.ErrInvalid, "an upsert needs a key")
+	case spec.KeepHistory && spec.DeleteMissing && len(spec.SequenceBy) > 0:
+		return Result{}, errs.New(errs.ErrInvalid, "a missing row has no sequence at which its history could end; leave the sequence out, or delete by a condition")
 	}
-	return t.run(ctx, in.Once, func(op *operation) error {
-		src, err := op.readSource(ctx, in, key)
-		if err != nil {
-			return err
-		}
-		keys, err := src.keys()
-		if err != nil {
-			return err
-		}
-		filter := expr.ColumnsAmong(src.schema, src.key, keys)
-		files, err := op.readMatching(ctx, filter)
-		if err != nil {
-			return err
-		}
-		matched, err := op.probe(ctx, src, files, filter)
-		if err != nil {
-			return err
-		}
-		if err := op.update(ctx, src, files, matched); err != nil {
-			return err
-		}
-		if err := op.insertUnmatched(src, matched); err != nil {
-			return err
-		}
-		if err := op.closeFiles(); err != nil {
-			return err
-		}
-		return op.commitUpsert(ctx, src)
-	})
-}
-
-func (op *operation) readSource(ctx context.Context, in Input, key []string) (*source, error) {
-	_, keyErr := in.Rows.Schema.FindAll(key)
-	if keyErr != nil {
-		keyErr = fmt.Errorf("the key must be in the input: %w", keyErr)
-		if len(in.Rows.Schema.Fields) > 0 { // an input without rows, such as [], has no columns either
-			return nil, keyErr
-		}
-	}
-	rows, err := op.begin(ctx, in, rewritesFiles)
+	src, err := t.newSource(spec.Rows)
 	if err != nil {
-		return nil, err
+		return Result{}, err
 	}
-	if op.txn.Read != nil && op.txn.Definition.ChangeFeed() {
-		return nil, errs.New(errs.ErrUnsupported, "Tarn cannot merge into a table with the feature changeDataFeed turned on, because it writes no change files for that")
-	}
-	src := &source{schema: rows.Schema, given: in.Rows.Schema, index: map[string]sourceRow{}}
-	if src.key, err = src.schema.FindAll(key); err != nil {
-		return nil, err
-	}
-	if keys := src.schema.Select(src.key); keys.Contains(types.Map) || keys.Contains(types.Variant) {
-		return nil, errs.New(errs.ErrInvalid, "a key cannot hold a map or a variant, because those cannot be compared")
-	}
-	return src, rows.Each(func(b columnar.Batch) error {
-		if err := cmp.Or(ctx.Err(), keyErr); err != nil {
+	defer src.Close()
+	return t.runUntilWon(ctx, spec.Input, func(op *operation) error {
+		u := &upserter{merger: &merger{operation: op, source: src}, spec: &spec}
+		if err := u.plan(ctx); err != nil {
 			return err
 		}
-		return src.add(b)
+		if err := u.run(ctx); err != nil {
+			return err
+		}
+		if src.Rows == 0 && u.result.RowsDeleted+u.result.RowsUpdated > 0 && !spec.Force {
+			return errs.New(errs.ErrInvalid, "%w, so this would only delete all %d of the table's", ErrEmptyInput, u.result.RowsDeleted+u.result.RowsUpdated)
+		}
+		return u.finish(ctx, spec.condition(), spec.clauses())
 	})
 }
 
-// probe reads only the key columns, and finds the rows whose key is in the source.
-func (op *operation) probe(ctx context.Context, src *source, files []*protocol.Add, filter *expr.Expr) (matchSet, error) {
-	request := scan.Request{Files: files, Columns: src.key, Prune: filter}
-	return collectMatches(scan.Each(ctx, op.scanner, request, func(p scan.Piece) (pieceMatches, error) {
-		found := pieceMatches{at: p.Place}
-		err := src.eachKey(p.Batch, func(row int, key []byte) error {
-			if partner, ok := src.index[string(key)]; ok {
-				found.matches = append(found.matches, match{p.FirstRow + int64(row), partner})
-			}
-			return nil
-		})
-		return found, err
-	}))
-}
-
-func (op *operation) update(ctx context.Context, src *source, files []*protocol.Add, matched matchSet) error {
-	changed, err := op.dropUnchanged(ctx, src, files, matched)
+func (u *upserter) plan(ctx context.Context) (err error) {
+	if len(u.source.Schema.Fields) == 0 { // an input without rows, such as [], has no columns either
+		if err := u.assumeColumns(ctx); err != nil {
+			return err
+		}
+	}
+	input := u.source.Schema
+	if _, err := input.FindAll(u.spec.Key); err != nil {
+		return fmt.Errorf("the key must be in the input: %w", err)
+	}
+	if _, err := input.FindAll(slices.Concat(u.spec.Key, u.spec.SequenceBy)); err != nil {
+		return fmt.Errorf("the sequence must be in the input, and no part of the key: %w", err)
+	}
+	if err := u.beginUpsert(ctx); err != nil {
+		return err
+	}
+	table := u.txn.Definition.Schema
+	u.scope, u.differences = u.newScope(input), make([]atomic.Int64, len(table.Fields))
+	if u.set, err = u.scope.setAll(write.Conversion{Zone: u.Env.Zone}); err != nil {
+		return err
+	}
+	inputOnly := *u.scope
+	inputOnly.target.Schema = types.StructOf()
+	if u.deleted, err = inputOnly.condition(u.spec.DeleteWhen); err != nil {
+		return err
+	}
+	compared, err := table.FindAll(slices.Concat(u.spec.Key, u.spec.SequenceBy))
 	if err != nil {
 		return err
 	}
-	for _, matches := range changed {
-		op.result.RowsUpdated += int64(len(matches))
+	if t := table.Select(compared); t.Contains(types.Map) || t.Contains(types.Variant) {
+		return errs.New(errs.ErrInvalid, "a key or sequence cannot hold a map or a variant, because those cannot be compared")
 	}
-	return op.rewrite(ctx, files, changed.places(), func(p scan.Piece) (e edit, err error) {
-		e.kept, err = op.updateRows(src, p, changed.within(p))
-		return e, err
-	})
-}
-
-// updateRows returns a piece with its matched rows updated, and held to the table's rules.
-func (op *operation) updateRows(src *source, p scan.Piece, matches []match) (columnar.Batch, error) {
-	schema := op.scanner.Table.Schema
-	stored, updated, err := src.beforeAndAfter(schema, p, matches, schema.All())
-	if err != nil {
-		return updated, err
-	}
-	for _, c := range op.rules.Identities() {
-		before, after := columnar.ViewOf(schema.Fields[c].Type, stored.Columns[c]), columnar.ViewOf(schema.Fields[c].Type, updated.Columns[c])
-		for row := range matches {
-			if before.Compare(row, after, row) != 0 {
-				return updated, errs.New(errs.ErrConstraint, "the identity column %q cannot be updated; leave it out", schema.Fields[c].Name)
-			}
-		}
-	}
-	for _, c := range op.rules.Generated() {
-		if !slices.Contains(src.givenColumns(), c) {
-			updated.Columns[c] = nil
-		}
-	}
-	if _, version := op.scanner.Table.RowTrackingColumns(); version >= 0 { // it becomes that of the new file
-		updated.Columns[version] = columnar.Nulls(schema.Fields[version].Type, len(matches))
-	}
-	if updated, err = op.rules.Recheck(updated); err != nil {
-		return updated, err
-	}
-	var runs columnar.Runs
-	next := 0
-	for i, m := range matches {
-		row := int(m.row - p.FirstRow)
-		runs, next = runs.Add(0, next, row-next).Add(1, i, 1), row+1
-	}
-	return columnar.GatherBatch(schema, []columnar.Batch{p.Batch, updated}, runs.Add(0, next, p.Rows-next))
-}
-
-// dropUnchanged keeps the matches whose source row differs from the stored one.
-func (op *operation) dropUnchanged(ctx context.Context, src *source, files []*protocol.Add, matched matchSet) (matchSet, error) {
-	wanted := subsetOf(files, matched.places())
-	request := scan.Request{Files: wanted.files, Columns: src.givenColumns(), Treat: func(at scan.Place, _ *parquetio.File) scan.Treatment {
-		if _, ok := wanted.locate(at); ok {
-			return scan.Decode
-		}
-		return scan.Skip
-	}}
-	return collectMatches(scan.Each(ctx, op.scanner, request, func(p scan.Piece) (pieceMatches, error) {
-		p.Place, _ = wanted.locate(p.Place)
-		differing, err := src.differing(p, matched.within(p), request.Columns)
-		return pieceMatches{p.Place, differing}, err
-	}))
-}
-
-// beforeAndAfter returns some columns of a piece's matched rows, as they are and as the source would have them.
-func (s *source) beforeAndAfter(schema *types.Type, p scan.Piece, matches []match, columns []int) (stored, updated columnar.Batch, err error) {
-	var runs columnar.Runs
-	for _, m := range matches {
-		runs = runs.Add(0, int(m.row-p.FirstRow), 1)
-	}
-	stored = columnar.Batch{Rows: len(matches), Columns: slices.Clone(p.Columns)}
-	for _, c := range columns {
-		if stored.Columns[c], err = columnar.Gather(schema.Fields[c].Type, p.Columns[c:c+1], runs); err != nil {
-			return stored, updated, err
-		}
-	}
-	updated, err = s.overlay(stored, matches)
-	return stored, updated, err
-}
-
-func (s *source) differing(p scan.Piece, matches []match, columns []int) (differing []match, err error) {
-	stored, updated, err := s.beforeAndAfter(s.schema, p, matches, columns)
-	if err != nil {
-		return nil, err
-	}
-	schema := s.schema.Select(columns)
-	before, after := stored.Select(columns).View(schema), updated.Select(columns).View(schema)
-	var a, b []byte
-	for i, m := range matches {
-		if a, b = before.AppendKey(a[:0], i, columnar.Identical), after.AppendKey(b[:0], i, columnar.Identical); !bytes.Equal(a, b) {
-			differing = append(differing, m)
-		}
-	}
-	return differing, nil
-}
-
-func (op *operation) insertUnmatched(src *source, matched matchSet) error {
-	used := make([][]bool, len(src.batches))
-	for i, b := range src.batches {
-		used[i] = make([]bool, b.Rows)
-	}
-	for _, matches := range matched {
-		for _, m := range matches {
-			used[m.source.batch][m.source.row] = true
-		}
-	}
-	for i, b := range src.batches {
-		fresh, err := b.Filter(src.schema, used[i], false)
-		if err == nil {
-			fresh, err = op.rules.Complete(fresh)
-		}
-		if err == nil {
-			err = op.writer.Write(fresh)
-		}
-		if err != nil {
-			return err
-		}
-		op.result.RowsInserted += int64(fresh.Rows)
+	u.key, u.sequence = compared[:len(u.spec.Key)], compared[len(u.spec.Key):]
+	for _, c := range u.key {
+		settled := u.set[c].value.Then(table.Fields[c].Type, func(a arrow.Array, _ columnar.Validity) (arrow.Array, error) { return u.rules.Settle(c, a) })
+		u.on.Keys = append(u.on.Keys, expr.Key{Left: expr.Column(u.scope.schema, c), Right: settled, NullSafe: true})
 	}
 	return nil
 }
 
-func (op *operation) commitUpsert(ctx context.Context, src *source) error {
-	terms := make([]string, len(src.key))
-	for i, c := range src.key {
-		terms[i] = fmt.Sprintf("target.%s <=> source.%[1]s", types.QuoteName(src.schema.Fields[c].Name))
+// assumeColumns gives an empty input the columns of the table.
+func (u *upserter) assumeColumns(ctx context.Context) error {
+	if err := u.source.load(ctx); err != nil || u.source.Rows > 0 || u.txn.Read == nil {
+		return err
 	}
-	r := &op.result
-	return op.commit(ctx, "MERGE", map[string]string{
-		"predicate":            strings.Join(terms, " AND "),
-		"matchedPredicates":    `[{"actionType":"update"}]`,
-		"notMatchedPredicates": `[{"actionType":"insert"}]`,
-	}, map[string]int64{
-		"numSourceRows": int64(len(src.index)), "numTargetRowsInserted": r.RowsInserted, "numTargetRowsUpdated": r.RowsUpdated,
-		"numTargetRowsDeleted": 0, "numTargetFilesAdded": int64(r.FilesAdded), "numTargetFilesRemoved": int64(r.FilesRemoved),
-		"numTargetBytesAdded": r.BytesWritten,
-	})
+	u.spec.DeleteWhen, u.source.Schema = SQL{}, u.txn.Read.Schema.Bare()
+	if u.spec.KeepHistory {
+		u.source.Schema = types.StructOf(slices.DeleteFunc(slices.Clone(u.source.Schema.Fields), isHistoryColumn)...)
+	}
+	return nil
+}
+
+// beginUpsert settles the table. A column that it lacks is refused, unless it is there only to mark deletes.
+func (u *upserter) beginUpsert(ctx context.Context) error {
+	in := u.spec.Input
+	in.Rows = columnar.StreamOf(u.source.Schema)
+	rows, err := u.declare(in, false)
+	if err != nil {
+		return err
+	}
+	schema := rows.Schema
+	if when := u.spec.DeleteWhen; when.Text != "" && u.txn.Read != nil && !in.MergeSchema {
+		deleted, err := expr.Condition(when.Text, u.source.Schema, expr.Env{Zone: u.Env.Zone, Args: when.Args})
+		if err != nil {
+			return fmt.Errorf("the condition for deletes, which reads the input: %w", err)
+		}
+		marks := u.source.Schema.Select(deleted.Columns())
+		schema = types.StructOf(slices.DeleteFunc(slices.Clone(schema.Fields), func(f types.Field) bool {
+			return marks.Index(f.Name) >= 0 && u.txn.Read.Schema.Index(f.Name) < 0
+		})...)
+	}
+	if schema, err = u.withHistoryColumns(schema); err != nil {
+		return err
+	}
+	if err := u.begin(ctx, in, schema, rewritesFiles); err != nil {
+		return err
+	}
+	_, err = u.rules.Conform(columnar.StreamOf(schema))
+	return err
+}
+
+func (u *upserter) run(ctx context.Context) (err error) {
+	if err := u.source.load(ctx); err != nil {
+		return err
+	}
+	if !u.spec.KeepHistory || len(u.sequence) == 0 {
+		if u.ignored, err = u.superseded(ctx); err != nil {
+			return err
+		}
+	}
+	if u.spec.KeepHistory {
+		return u.extendHistory(ctx)
+	}
+	if u.deleted != nil {
+		u.paired, u.added = []*step{{action: Delete, condition: u.deleted}}, []*step{{action: ignore, condition: u.deleted}}
+	}
+	u.paired, u.added = append(u.paired, &step{action: Update, set: u.set}), append(u.added, &step{action: Insert, set: u.set})
+	if u.spec.DeleteMissing {
+		u.missing = []*step{{action: Delete}}
+	}
+	u.screen, u.screened = u.dropStale, u.givenColumns()
+	return u.apply(ctx)
+}
+
+// givenColumns returns the table's columns that the input has.
+func (u *upserter) givenColumns() []int {
+	return slices.DeleteFunc(u.txn.Definition.Schema.All(), func(c int) bool { return u.set[c] == nil })
+}
+
+// sourceColumns returns the source's columns behind some of the table's.
+func (u *upserter) sourceColumns(columns []int) (source []int) {
+	for _, c := range columns {
+		source = append(source, u.set[c].columns()...)
+	}
+	return source
+}
+
+// given returns what the source has for some of the table's columns.
+func (u *upserter) given(rows rowSet, columns []int) (b columnar.Batch, err error) {
+	b = columnar.Batch{Rows: rows.Rows, Columns: make([]arrow.Array, len(columns))}
+	for i := 0; err == nil && i < len(columns); i++ {
+		b.Columns[i], err = u.valuesOf(columns[i], u.set[columns[i]], rows.Batch)
+	}
+	return b, err
+}
+
+// deletes marks the rows of the source that are deletes.
+func (u *upserter) deletes(rows rowSet) ([]bool, error) {
+	if u.deleted == nil {
+		return make([]bool, rows.Rows), nil
+	}
+	return u.deleted.Matches(rows.Batch)
+}
+
+// condition and clauses describe the upsert as a MERGE.
+func (spec *Upsert) condition() string {
+	terms := make([]string, len(spec.Key))
+	for i, name := range spec.Key {
+		terms[i] = fmt.Sprintf("target.%s <=> source.%[1]s", types.QuoteName(name))
+	}
+	return strings.Join(terms, " AND ")
+}
+
+func (spec *Upsert) clauses() Clauses {
+	c := Clauses{Matched: []Clause{{Action: Update}}, NotMatched: []Clause{{Action: Insert}}}
+	removal := map[bool]Action{false: Delete, true: Update}[spec.KeepHistory]
+	if spec.DeleteWhen.Text != "" {
+		c.Matched = slices.Insert(c.Matched, 0, Clause{Action: removal, Condition: spec.DeleteWhen})
+	}
+	if spec.DeleteMissing {
+		c.NotMatchedBySource = []Clause{{Action: removal}}
+	}
+	return c
 }

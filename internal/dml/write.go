@@ -83,7 +83,7 @@ func (t Table) Write(ctx context.Context, w Write) (Result, error) {
 	if err := w.Validate(); err != nil {
 		return Result{}, err
 	}
-	result, err := t.run(ctx, w.Once, func(op *operation) error { return op.write(ctx, &w) })
+	result, err := t.run(ctx, w.Input, func(op *operation) error { return op.write(ctx, &w) })
 	if w.Mode == Ignore && errors.Is(err, txn.ErrTableExists) {
 		existing, err := t.Log.Latest(ctx)
 		if err != nil {
@@ -99,7 +99,13 @@ func (op *operation) write(ctx context.Context, w *Write) error {
 	if op.txn.MustCreate && op.txn.Read != nil {
 		return txn.ErrTableExists
 	}
-	rows, err := op.begin(ctx, w.Input, w.reach())
+	rows, err := op.declare(w.Input, w.OverwriteSchema)
+	if err == nil {
+		err = op.begin(ctx, w.Input, rows.Schema, w.reach())
+	}
+	if err == nil {
+		rows, err = op.rules.Conform(rows)
+	}
 	if err != nil {
 		return err
 	}
@@ -109,13 +115,12 @@ func (op *operation) write(ctx context.Context, w *Write) error {
 	}
 	var replaced *expr.Expr
 	if w.ReplaceWhere != "" {
-		if replaced, err = expr.Condition(w.ReplaceWhere, table.Schema, expr.Env{Zone: op.Env.Zone, Args: w.Args}); err != nil {
+		if replaced, err = expr.Condition(w.ReplaceWhere, table.Schema, expr.Env{Zone: op.Env.Zone, Args: w.Args, Now: op.now}); err != nil {
 			return err
 		}
 	}
-	// Readers of the feed would take the rows that a rewrite only copies for changes.
-	if replaced != nil && op.txn.Read != nil && table.ChangeFeed() && op.readsData(replaced) {
-		if op.changes, err = write.NewChangeWriter(ctx, op.Env, table); err != nil {
+	if replaced != nil && op.readsData(replaced) {
+		if err := op.recordChanges(ctx); err != nil {
 			return err
 		}
 	}
@@ -123,21 +128,16 @@ func (op *operation) write(ctx context.Context, w *Write) error {
 		if b, err = op.rules.Complete(b); err == nil {
 			err = op.checkReplacing(b, replaced)
 		}
-		if err == nil && op.changes != nil {
-			b.Lease = nil
-			err = op.changes.Write(b, protocol.Inserted)
-		}
 		if err != nil {
 			return err
 		}
-		op.result.RowsInserted += int64(b.Rows)
-		return op.writer.Write(b)
+		return op.insert(b)
 	})
 	if err == nil && w.Mode == Overwrite {
 		err = op.removeReplaced(ctx, w, replaced)
 	}
-	if err == nil {
-		err = op.closeFiles()
+	if err == nil && !w.DynamicPartitions {
+		err = op.closeFiles(ctx)
 	}
 	if err != nil {
 		return err
@@ -163,7 +163,7 @@ func (op *operation) removeReplaced(ctx context.Context, w *Write, replaced *exp
 	case replaced != nil:
 		err = op.deleteWhere(ctx, replaced)
 	case w.DynamicPartitions:
-		if err = op.closeFiles(); err == nil {
+		if err = op.closeFiles(ctx); err == nil { // the new files name the partitions
 			err = op.deletePartitionsOf(ctx, op.txn.Adds)
 		}
 	default:
@@ -184,7 +184,7 @@ func (op *operation) commitWrite(ctx context.Context, w *Write) error {
 	parameters := map[string]string{"mode": modeNames[w.Mode], "partitionBy": string(partitionBy)}
 	metrics := map[string]int64{"numFiles": int64(r.FilesAdded), "numOutputRows": r.RowsInserted, "numOutputBytes": r.BytesWritten}
 	if w.Mode == Overwrite {
-		metrics["numDeletedRows"], metrics["numRemovedFiles"] = r.RowsDeleted, int64(r.FilesRemoved)
+		metrics["numDeletedRows"], metrics["numRemovedFiles"] = r.RowsDeleted, int64(len(op.txn.Removes)-r.FilesMarked)
 	}
 	if w.ReplaceWhere != "" {
 		parameters["predicate"] = w.ReplaceWhere

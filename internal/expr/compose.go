@@ -46,20 +46,27 @@ func Cast(from, to *types.Type, zone *time.Location) ArrayFunc {
 	return arrayCast(from, to, zone, false)
 }
 
-// And returns the conjunction of the conditions that are not nil, or nil if there is none.
+// And returns the conjunction of some conditions. Nil stands for one that is always true.
 func And(conditions ...*Expr) *Expr {
+	return combined(opAnd, " AND ", slices.DeleteFunc(slices.Clone(conditions), func(c *Expr) bool { return c == nil }))
+}
+
+// Or is And for the disjunction of one or more.
+func Or(conditions ...*Expr) *Expr {
+	if slices.Contains(conditions, nil) {
+		return nil
+	}
+	return combined(opOr, " OR ", conditions)
+}
+
+func combined(which op, word string, conditions []*Expr) *Expr {
 	var terms []*node
 	var texts []string
 	for _, c := range conditions {
-		if c != nil {
-			terms, texts = append(terms, c.root), append(texts, c.text)
-		}
+		terms, texts = append(terms, c.root), append(texts, c.text)
 	}
 	if terms == nil {
 		return nil
 	}
-	return newExpr(strings.Join(slices.Compact(texts), " AND "), joined(opAnd, terms))
+	return newExpr(strings.Join(slices.Compact(texts), word), joined(which, terms))
 }
-
-// Not returns the negation of a condition.
-func Not(condition *Expr) *Expr { return newExpr(condition.text, not(condition.root)) }

@@ -115,10 +115,18 @@ func (e *Expr) String() string { return e.text }
 func (e *Expr) Type() *types.Type { return e.root.typ }
 
 // Deterministic reports whether equal rows always give equal results, which random values and the current time rule out.
-func (e *Expr) Deterministic() bool { return !e.readsClock && e.root.tally().randomDraws == 0 }
+func (e *Expr) Deterministic() bool { return !e.readsClock && !e.IsRandom() }
 
-// Columns returns the positions in the schema of the columns that e reads.
-func (e *Expr) Columns() []int { return e.columns }
+// IsRandom reports whether it draws a value for each row.
+func (e *Expr) IsRandom() bool { return e.root.tally().randomDraws > 0 }
+
+// Columns returns the positions in the schema of the columns that e, which may be nil, reads.
+func (e *Expr) Columns() []int {
+	if e == nil {
+		return nil
+	}
+	return slices.Clip(e.columns)
+}
 
 // Eval returns a value for each row. The batch has the schema's columns, of which those that e does not read may be nil.
 func (e *Expr) Eval(b columnar.Batch) (arrow.Array, error) {
@@ -132,8 +140,11 @@ func (e *Expr) Eval(b columnar.Batch) (arrow.Array, error) {
 	return result, nil
 }
 
-// Matches reports for each row whether a condition is true, rather than false or NULL.
+// Matches reports for each row whether a condition is true, rather than false or NULL. A nil one always is.
 func (e *Expr) Matches(b columnar.Batch) ([]bool, error) {
+	if e == nil {
+		return columnar.Validity(nil).Filled(b.Rows), nil
+	}
 	result, err := e.Eval(b)
 	if err != nil {
 		return nil, err

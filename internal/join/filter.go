@@ -44,12 +44,3 @@ func (m Marks) Add(row int64) bool {
 
 // Has reports whether a row is there.
 func (m Marks) Has(row int64) bool { return m[row/64].Load()&(1<<(row%64)) != 0 }
-
-// Flags reports for each of n rows, from first on, whether it is there.
-func (m Marks) Flags(first int64, n int) []bool {
-	flags := make([]bool, n)
-	for i := range flags {
-		flags[i] = m.Has(first + int64(i))
-	}
-	return flags
-}

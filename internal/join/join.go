@@ -154,13 +154,13 @@ func (j *Join) Rest(ctx context.Context) iter.Seq2[Pairs, error] {
 			return
 		}
 		for bucket := range buckets {
-			for part, err := range inParts(j.builds.Rows(bucket), j.limit()/4) {
+			for part, err := range j.builds.Rows(bucket).Parts(j.limit() / 8) {
 				if err != nil {
 					yield(nil, err)
 					return
 				}
 				index := sync.OnceValues(func() (*index, error) { return j.newIndex(part) })
-				for probes, err := range inParts(j.probes.Rows(bucket), min(columnar.BatchBytes, j.limit()/8)) {
+				for probes, err := range j.probes.Rows(bucket).Parts(min(columnar.BatchBytes/2, j.limit()/16)) {
 					if !yield(j.matchTask(index, probes), err) || err != nil {
 						return
 					}
@@ -168,26 +168,6 @@ func (j *Join) Rest(ctx context.Context) iter.Seq2[Pairs, error] {
 			}
 		}
 	})
-}
-
-// inParts yields a stream's batches, about limit bytes at a time.
-func inParts(rows columnar.Stream, limit int64) iter.Seq2[[]columnar.Batch, error] {
-	return func(yield func([]columnar.Batch, error) bool) {
-		var part []columnar.Batch
-		var bytes int64
-		for b, err := range rows.Batches {
-			if part, bytes = append(part, b), bytes+indexBytes(b); err == nil && bytes < limit {
-				continue
-			}
-			if !yield(part, err) || err != nil {
-				return
-			}
-			part, bytes = nil, 0
-		}
-		if part != nil {
-			yield(part, nil)
-		}
-	}
 }
 
 func (j *Join) matchTask(index func() (*index, error), probes []columnar.Batch) parallel.Task[Pairs] {

@@ -24,23 +24,28 @@ type Options struct {
 	// Zone is where the clocks stand that timestamps are shown by.
 	Zone *time.Location
 	Pool *parallel.Pool
+	// Live prints each batch as it comes, rather than when there is enough to fill a buffer.
+	Live bool
 }
 
 // Write prints a stream, and recycles its batches. If that fails midway, the binary formats are left without their ending.
 func Write(ctx context.Context, out io.Writer, rows columnar.Stream, o Options) error {
 	buffered := bufio.NewWriterSize(out, 64<<10)
+	if !o.Live {
+		out = buffered
+	}
 	var err error
 	switch o.Format {
 	case "table":
-		err = writeTable(buffered, rows.Recycling(), o.Zone)
+		err = writeTable(out, rows.Recycling(), o)
 	case "csv":
-		err = writeLines(ctx, buffered, rows, o, appendCSVHeader(nil, rows.Schema), appendCSVRow)
+		err = writeLines(ctx, out, rows, o, appendCSVHeader(nil, rows.Schema), appendCSVRow)
 	case "json":
-		err = writeLines(ctx, buffered, rows, o, nil, appendJSON)
+		err = writeLines(ctx, out, rows, o, nil, appendJSON)
 	case "arrow":
-		err = writeArrow(buffered, rows.Recycling())
+		err = writeArrow(out, rows.Recycling())
 	case "parquet":
-		err = writeParquet(buffered, rows, o.Pool)
+		err = writeParquet(out, rows, o.Pool)
 	default:
 		err = errs.New(errs.ErrInvalid, "unknown format %q", o.Format)
 	}

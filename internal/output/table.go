@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -99,7 +98,7 @@ func (g *Grid) Flush(out io.Writer, hasHeader bool) error {
 	return err
 }
 
-func writeTable(out io.Writer, rows columnar.Stream, zone *time.Location) error {
+func writeTable(out io.Writer, rows columnar.Stream, o Options) error {
 	var grid Grid
 	for _, f := range rows.Schema.Fields {
 		grid.Right = append(grid.Right, f.Type.Kind.IsNumeric())
@@ -111,10 +110,10 @@ func writeTable(out io.Writer, rows columnar.Stream, zone *time.Location) error 
 			cells := make([]string, len(view.Children))
 			for i, column := range view.Children {
 				if cells[i] = "NULL"; column.Valid.At(row) {
-					cells[i] = string(appendPlain(nil, column, row, zone))
+					cells[i] = string(appendPlain(nil, column, row, o.Zone))
 				}
 			}
-			if grid.Add(cells...); len(grid.rows) > measuredRows {
+			if grid.Add(cells...); len(grid.rows) > measuredRows || o.Live && row == b.Rows-1 {
 				if err := grid.Flush(out, true); err != nil {
 					return err
 				}

@@ -33,6 +33,11 @@ func (d *Definition) ChangeFeed() bool {
 	return d.flag(changeFeedKey, d.flag("delta.enableChangeDataCapture", false))
 }
 
+// MarksRows reports whether rows may be deleted by new deletion vectors.
+func (d *Definition) MarksRows() bool {
+	return d.flag(deletionVectorsKey, false) && d.Protocol.Has("deletionVectors")
+}
+
 // TypeWidening reports whether columns may be given wider types.
 func (d *Definition) TypeWidening() bool { return d.flag(typeWideningKey, false) }
 

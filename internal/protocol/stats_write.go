@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tarn/tarn/internal/types"
@@ -124,4 +125,18 @@ func CutBound(s string, limit int, upper bool) (string, bool) {
 		}
 	}
 	return "", false
+}
+
+// WithDeletionVector returns the entry of a file of so many rows, once some are deleted. Its statistics still
+// describe them all, and say so.
+func (a *Add) WithDeletionVector(vector *DeletionVector, rows int64) *Add {
+	var stats map[string]jsontext.Value
+	if a.Stats == nil || json.Unmarshal([]byte(*a.Stats), &stats) != nil || stats == nil {
+		stats = map[string]jsontext.Value{}
+	}
+	stats["numRecords"], stats["tightBounds"] = strconv.AppendInt(nil, rows, 10), jsontext.Value("false")
+	text, _ := json.Marshal(stats, json.Deterministic(true)) // each value has just been parsed
+	marked := *a
+	marked.DeletionVector, marked.Stats, marked.DataChange = vector, new(string(text)), true
+	return &marked
 }

@@ -20,7 +20,7 @@ func (s Scanner) readLive(ctx context.Context, f *openFile, group int, r Request
 	if live.start = f.firstRows[group]; live.count(live.start, rows) < rows {
 		return s.readGroup(ctx, f, group, r.Columns, live, emit)
 	}
-	if r.MayCopy == nil || s.Table.TracksRows() || !r.MayCopy(f.index, f.parquet, group) {
+	if r.MayCopy == nil || s.Table.TracksRows() || !r.MayCopy(f.parquet, group) {
 		return s.readGroup(ctx, f, group, r.Columns, nil, emit)
 	}
 	copied, err := f.parquet.CopyGroup(group)

@@ -33,7 +33,7 @@ type Request struct {
 	// Only, if set, has for each file the live rows to read.
 	Except, Only []*dv.Vector
 	// MayCopy, if set, says whether a row group may come as bytes. One that has rows left out, or row ids, never does.
-	MayCopy func(file int, content *parquetio.File, group int) bool
+	MayCopy func(content *parquetio.File, group int) bool
 	// within, if set, narrows each file that it has a vector for to the rows listed there.
 	within []*protocol.DeletionVector
 }

@@ -65,8 +65,10 @@ const maxUnclearAttempts = 4
 // Commit publishes the change. After an error nothing was committed, unless it
 // is ErrOutcomeUnknown: then the change's files must be kept.
 func (t *Txn) Commit(ctx context.Context) (Outcome, error) {
-	if t.Read != nil && t.Read.AppendOnly() && len(t.Removes) > 0 {
-		return Outcome{}, errs.New(errs.ErrConstraint, "the table is append-only (delta.appendOnly), so its rows cannot be changed or deleted")
+	if len(t.Removes) > 0 {
+		if err := t.CheckRemoval(); err != nil {
+			return Outcome{}, err
+		}
 	}
 	t.id, t.base = uuid.NewString(), t.Read
 	for attempt, unclearAttempts := 0, 0; ; attempt++ {
@@ -93,6 +95,14 @@ func (t *Txn) Commit(ctx context.Context) (Outcome, error) {
 		}
 		backOff(ctx, attempt)
 	}
+}
+
+// CheckRemoval refuses a table whose rows must stay as they are.
+func (t *Txn) CheckRemoval() error {
+	if t.Read != nil && t.Read.AppendOnly() {
+		return errs.New(errs.ErrConstraint, "the table is append-only (delta.appendOnly), so its rows cannot be changed or deleted")
+	}
+	return nil
 }
 
 func unknown(version int64, cause error) error {

@@ -26,7 +26,7 @@ func Convert(rows columnar.Stream, target *types.Type, zone *time.Location) (col
 	if err := rows.Schema.CheckNames(); err != nil {
 		return columnar.Stream{}, err
 	}
-	parts, err := planParts(rows.Schema, target, nil, zone)
+	parts, err := Conversion{Zone: zone}.planParts(rows.Schema, target, nil)
 	if err != nil {
 		return columnar.Stream{}, err
 	}
@@ -48,14 +48,23 @@ func Convert(rows columnar.Stream, target *types.Type, zone *time.Location) (col
 
 // Retype is Convert for one array.
 func Retype(from, to *types.Type, a arrow.Array, zone *time.Location) (arrow.Array, error) {
-	convert, err := planField(from, to, nil, zone)
+	convert, err := Conversion{Zone: zone}.Plan(from, to, nil)
 	if err != nil {
 		return nil, err
 	}
 	return convert(a, nil)
 }
 
-func planParts(from, to *types.Type, path []string, zone *time.Location) (_ []expr.Part, err error) {
+// Conversion is a way to give values another type. Fields always match by name.
+type Conversion struct {
+	Zone *time.Location
+	// Casts lets a value change its family, as from text to a number. Rounds lets it lose digits too, as CAST does.
+	Casts, Rounds bool
+	// NeedsAllFields refuses a struct that lacks a field, which would otherwise be NULL.
+	NeedsAllFields bool
+}
+
+func (c Conversion) planParts(from, to *types.Type, path []string) (_ []expr.Part, err error) {
 	for _, f := range from.Fields {
 		if to.Index(f.Name) < 0 {
 			return nil, fmt.Errorf("the input has the column %s, but %w%s", types.QuotePath(append(path, f.Name)), ErrNewColumn, errs.Suggest(f.Name, to.Names()))
@@ -64,21 +73,26 @@ func planParts(from, to *types.Type, path []string, zone *time.Location) (_ []ex
 	parts := make([]expr.Part, len(to.Fields))
 	for i, f := range to.Fields {
 		if parts[i].Source = from.Index(f.Name); parts[i].Source >= 0 {
-			if parts[i].Convert, err = planField(from.Fields[parts[i].Source].Type, f.Type, append(slices.Clip(path), f.Name), zone); err != nil {
+			if parts[i].Convert, err = c.Plan(from.Fields[parts[i].Source].Type, f.Type, append(slices.Clip(path), f.Name)); err != nil {
 				return nil, err
 			}
+		} else if c.NeedsAllFields {
+			return nil, errs.New(errs.ErrSchema, "the value for %s lacks the field %s", types.QuotePath(path), types.QuoteName(f.Name))
 		}
 	}
 	return parts, nil
 }
 
-func planField(from, to *types.Type, path []string, zone *time.Location) (expr.ArrayFunc, error) {
+// Plan returns the conversion for the column or field at a path.
+func (c Conversion) Plan(from, to *types.Type, path []string) (expr.ArrayFunc, error) {
 	if from.Kind == to.Kind && to.Kind.IsContainer() && !from.Equal(to) {
-		parts, err := planParts(from, to, path, zone)
+		parts, err := c.planParts(from, to, path)
 		return expr.Rebuild(to, parts), err
 	}
-	convert := expr.Exact(from, to, zone)
-	if to.Kind == types.Variant && convert == nil {
+	convert := expr.Exact(from, to, c.Zone)
+	if c.Rounds || c.Casts && convert == nil {
+		convert = expr.Cast(from, to, c.Zone)
+	} else if to.Kind == types.Variant && convert == nil {
 		convert = toVariant(from)
 	}
 	if convert == nil {

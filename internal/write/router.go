@@ -46,8 +46,13 @@ func newRouter(table *protocol.Definition) *router {
 
 func (r *router) route(b columnar.Batch) ([]int32, error) {
 	view, ids := b.Select(r.table.PartitionColumns).View(r.schema), make([]int32, b.Rows)
+	hasFloats := r.schema.Contains(types.Float) || r.schema.Contains(types.Double) // 0 equals -0, whose partition is another
 	var key []byte
 	for row := range ids {
+		if row > 0 && !hasFloats && view.Equal(row, view, row-1) {
+			ids[row] = ids[row-1]
+			continue
+		}
 		key = key[:0]
 		for _, column := range view.Children {
 			key = column.AppendKey(key, row, columnar.Identical)

@@ -82,7 +82,7 @@ func (r *Rules) Conform(rows columnar.Stream) (columnar.Stream, error) {
 	return rows.Map(r.table.Schema, func(b columnar.Batch) (_ columnar.Batch, err error) {
 		for c := 0; err == nil && c < len(b.Columns); c++ {
 			if f := r.table.Schema.Fields[c]; b.Columns[c] != nil {
-				b.Columns[c], err = r.settle(c, b.Columns[c])
+				b.Columns[c], err = r.Settle(c, b.Columns[c])
 			} else if !protocol.SuppliesValues(f) { // it did when the rows were queued
 				b.Columns[c] = columnar.Nulls(f.Type, b.Rows)
 			}
@@ -91,7 +91,8 @@ func (r *Rules) Conform(rows columnar.Stream) (columnar.Stream, error) {
 	}), nil
 }
 
-func (r *Rules) settle(column int, a arrow.Array) (_ arrow.Array, err error) {
+// Settle gives values of a column's type the form in which the table holds them.
+func (r *Rules) Settle(column int, a arrow.Array) (_ arrow.Array, err error) {
 	if settle := r.settlers[column]; settle != nil {
 		if a, err = settle(a, nil); err != nil {
 			return nil, err
@@ -153,6 +154,14 @@ func (r *Rules) Recheck(b columnar.Batch) (columnar.Batch, error) {
 	return b, nil
 }
 
+// Default returns a column's default, or nil if it has none.
+func (r *Rules) Default(column int) (*expr.Expr, error) {
+	if compile := r.defaults[column]; compile != nil {
+		return compile()
+	}
+	return nil, nil
+}
+
 // Generated returns the positions of the generated columns.
 func (r *Rules) Generated() (columns []int) {
 	for _, g := range r.generated {
@@ -171,7 +180,7 @@ func (r *Rules) evaluate(column int, value *expr.Expr, b columnar.Batch) (arrow.
 			return nil, err
 		}
 	}
-	return r.settle(column, a)
+	return r.Settle(column, a)
 }
 
 func (r *Rules) checkGenerated(g generatedColumn, b columnar.Batch, values arrow.Array) error {

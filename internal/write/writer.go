@@ -42,6 +42,7 @@ type Writer struct {
 	router     *router
 	buffer     *spill.Partitioner // nil if the table has no partitions
 	open       int
+	keeping    *partition
 
 	ctx        context.Context //nolint:containedctx // it governs the background jobs
 	cancel     context.CancelFunc
@@ -187,25 +188,37 @@ func (w *Writer) failure() error {
 	return cmp.Or(w.jobs.Wait(), context.Cause(w.ctx))
 }
 
-// CanCopy reports whether Copy takes the row groups of a file. It is safe for concurrent use.
+// CanCopy reports whether Keep takes the row groups of a file. It is safe for concurrent use.
 func (w *Writer) CanCopy(file *parquetio.File) bool { return w.layout.CanCopy(file) }
 
-// Reserve reports whether row groups of a file's partition can be passed to Copy.
-func (w *Writer) Reserve(file *protocol.Add) bool {
+// PartitionOf numbers the partition of one of the table's files.
+func (w *Writer) PartitionOf(file *protocol.Add) (int, error) {
 	p, err := w.router.partitionOf(file, w.env.Zone)
-	return err == nil && w.keepOpen(p)
+	if err != nil {
+		return 0, err
+	}
+	return int(p.id), nil
 }
 
-// Copy writes a row group of a reserved file as it is.
-func (w *Writer) Copy(file *protocol.Add, group *parquetio.RowGroup) error {
-	p, err := w.router.partitionOf(file, w.env.Zone)
-	if err == nil {
-		err = w.flush(p, false)
+// Keep is Write for rows, or a row group as bytes, whose partition is known. They go straight to its file, which
+// is finished when another partition's turn comes. A writer takes either Write or Keep.
+func (w *Writer) Keep(partition int, b columnar.Batch, copied *parquetio.RowGroup) error {
+	p := w.router.partitions[partition]
+	if last := w.keeping; last != nil && last != p {
+		last.open = false
+		if err := w.flush(last, true); err != nil {
+			return err
+		}
 	}
-	if err != nil {
+	if w.keeping, p.open = p, true; copied == nil {
+		rows := b.Select(w.columns)
+		rows.Lease = b.Lease
+		return w.add(p, rows)
+	}
+	if err := w.flush(p, false); err != nil {
 		return err
 	}
-	return w.submit(p, w.groupBytes, false, func() (*parquetio.RowGroup, error) { return group, nil })
+	return w.submit(p, w.groupBytes, false, func() (*parquetio.RowGroup, error) { return copied, nil })
 }
 
 // Close finishes the files and returns them. They are durable by then.
