@@ -8,7 +8,7 @@ RUN ?= .
 FUZZTIME ?= 10m
 CORPUS ?= ../shared/conformance
 
-.PHONY: test race lint interop fuzz conformance bench spark-answers binaries peers
+.PHONY: test race lint interop fuzz conformance bench bench-scale spark-answers binaries peers
 
 test:
 	go test ./...
@@ -38,8 +38,12 @@ fuzz:
 conformance: binaries $(TOOLS)/venv/installed
 	$(PYTHON) $(CORPUS)/check.py -- $(TOOLS)/bin/tarn
 
-bench: binaries $(TOOLS)/venv/installed $(TOOLS)/tpch/lineitem.parquet
-	$(PYTHON) bench/run.py $(TOOLS) '$(RUN)'
+bench: binaries peers $(TOOLS)/tpch/lineitem.parquet
+	SPARK_LOCAL_IP=127.0.0.1 $(PYTHON) bench/run.py $(TOOLS) '$(RUN)'
+
+# It needs 25 GB of disk, and 16 GB of memory to shuffle its inputs.
+bench-scale: binaries $(TOOLS)/venv/installed
+	$(PYTHON) bench/scale.py $(TOOLS)
 
 spark-answers: peers
 	SPARK_LOCAL_IP=127.0.0.1 $(PYTHON) scripts/spark_answers.py internal/expr/testdata 2> $(TOOLS)/spark_answers.log

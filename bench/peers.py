@@ -5,7 +5,9 @@ runs' seconds and the process's peak memory as JSON.
 """
 
 import argparse
+import functools
 import json
+import os
 import re
 import shutil
 import time
@@ -42,6 +44,59 @@ SCANS: dict[str, Callable[[str], Iterable[Any]]] = {
 
 OVERWRITES = ["delta-rs"]
 
+SAME_KEY = "t.l_orderkey = s.l_orderkey AND t.l_linenumber = s.l_linenumber"
+MERGES = ["delta-rs", "delta-rs with the source held, for its statistics"]
+SPARK = "Spark"
+
+
+def spark_session(target: str) -> Any:
+    """Spark on all cores, with the few settings that suit one machine."""
+    from pyspark.sql import SparkSession  # here, since it would add to the other peers' memory
+
+    settings = {
+        "spark.driver.extraClassPath": str(Path(__file__).resolve().parent.parent / ".tools/jars/*"),
+        "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+        "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+        "spark.sql.warehouse.dir": target + "-warehouse",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.memory": "8g",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.log.level": "OFF",
+        "spark.sql.shuffle.partitions": str(os.cpu_count()),
+        "spark.databricks.delta.snapshotPartitions": "1",
+    }
+    return SparkSession.builder.master("local[*]").config(map=settings).getOrCreate()
+
+
+def restore(table: str, target: str) -> None:
+    """Make the target the table again. Links are enough, since no file of a table ever changes."""
+    shutil.rmtree(target, ignore_errors=True)
+    shutil.copytree(table, target, copy_function=os.link)
+    os.sync()
+
+
+def upsert(way: str, target: str, rows: Any) -> None:
+    merge = DeltaTable(target).merge(rows, SAME_KEY, "s", "t", streamed_exec=way == MERGES[0])
+    merge.when_matched_update_all().when_not_matched_insert_all().execute()
+
+
+def with_spark(args: argparse.Namespace, rows: Any) -> tuple[Callable[[], object], Callable[[], object]]:
+    spark, table = spark_session(args.target), f"delta.`{args.target}`"
+    statement = f"DELETE FROM {table} WHERE {args.where}"
+    if args.job == "upsert":
+        spark.createDataFrame(rows).createOrReplaceTempView("s")
+        statement = f"MERGE INTO {table} t USING s ON {SAME_KEY}"
+        statement += " WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
+
+    def prepare() -> None:
+        restore(args.table, args.target)
+        spark._jvm.org.apache.spark.sql.delta.DeltaLog.clearCache()
+        spark.sql(f"DESCRIBE DETAIL {table}").collect()  # a warm session has the table open
+
+    return prepare, lambda: spark.sql(statement).collect()
+
 
 def scan(way: str, table: str, dump: str) -> None:
     writer = None
@@ -54,27 +109,42 @@ def scan(way: str, table: str, dump: str) -> None:
         writer.close()
 
 
+def plan(args: argparse.Namespace) -> tuple[Callable[[], object], Callable[[], object]]:
+    """Return what comes before each run, and the run."""
+    rows: Any = pa.ipc.open_stream(args.source).read_all() if args.job in ("overwrite", "upsert") else None
+    if args.way.startswith(SPARK):
+        return with_spark(args, rows)
+    again = functools.partial(restore, args.table, args.target)
+    jobs: dict[str, tuple[Callable[[], object], Callable[[], object]]] = {
+        "load": (
+            lambda: shutil.rmtree(args.target, ignore_errors=True),
+            lambda: LOADS[args.way](args.source, args.target),
+        ),
+        "scan": (lambda: None, lambda: scan(args.way, args.source, args.target)),
+        "overwrite": (lambda: None, lambda: write_deltalake(args.target, rows, mode="overwrite")),
+        "upsert": (again, lambda: upsert(args.way, args.target, rows)),
+        "delete": (again, lambda: DeltaTable(args.target).delete(args.where)),
+    }
+    return jobs[args.job]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--source", required=True, help="the file or table to read")
+    parser.add_argument("--source", default="", help="the file or table to read")
     parser.add_argument("--target", default="", help="the table to write, or the file for a scan's rows")
+    parser.add_argument("--table", default="", help="the table that each run of a change starts from")
+    parser.add_argument("--where", default="", help="the rows to delete")
     parser.add_argument("--repeats", type=int, default=1)
-    parser.add_argument("job", choices=["load", "scan", "overwrite"])
+    parser.add_argument("job", choices=["load", "scan", "overwrite", "upsert", "delete"])
     parser.add_argument("way")
     args = parser.parse_args()
 
-    rows = pa.ipc.open_stream(args.source).read_all() if args.job == "overwrite" else None
+    prepare, work = plan(args)
     seconds = []
     for _ in range(1 + args.repeats):
-        if args.job == "load":
-            shutil.rmtree(args.target, ignore_errors=True)
+        prepare()
         start = time.perf_counter()
-        if rows is not None:
-            write_deltalake(args.target, rows, mode="overwrite")
-        elif args.job == "load":
-            LOADS[args.way](args.source, args.target)
-        else:
-            scan(args.way, args.source, args.target)
+        work()
         seconds.append(time.perf_counter() - start)
     peak_kib = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]
     print(json.dumps({"seconds": seconds[1:], "peak_bytes": 1024 * int(peak_kib)}))

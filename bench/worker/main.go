@@ -8,6 +8,7 @@ import (
 	"flag"
 	"log"
 	"os"
+	"os/exec"
 	"regexp"
 	"runtime/pprof"
 	"strconv"
@@ -28,6 +29,8 @@ var (
 	source  = flag.String("source", "", "the file or table to read")
 	target  = flag.String("target", "", "the table to write, or the file for a scan's rows")
 	repeats = flag.Int("repeats", 1, "timed runs after the warm-up")
+	table   = flag.String("table", "", "the table that each run of a change starts from")
+	where   = flag.String("where", "", "the rows to delete")
 	profile = flag.String("profile", "", "write a CPU profile here")
 	ctx     = context.Background()
 )
@@ -67,7 +70,8 @@ func scan() {
 	check(batches.Err())
 }
 
-func overwrite() func() {
+// inMemory returns what makes readers of the source, an Arrow stream.
+func inMemory() func() array.RecordReader {
 	stream := must(ipc.NewReader(must(os.Open(*source))))
 	var batches []arrow.RecordBatch
 	for stream.Next() {
@@ -75,9 +79,14 @@ func overwrite() func() {
 		batches = append(batches, stream.RecordBatch())
 	}
 	check(stream.Err())
-	return func() {
-		must(tarn.Write(ctx, *target, must(array.NewRecordReader(stream.Schema(), batches)), &tarn.WriteOptions{Mode: tarn.Overwrite}))
-	}
+	return func() array.RecordReader { return must(array.NewRecordReader(stream.Schema(), batches)) }
+}
+
+// restore makes the target the table again. Links are enough, since no file of a table ever changes.
+func restore() {
+	check(os.RemoveAll(*target))
+	check(exec.CommandContext(ctx, "cp", "-al", *table, *target).Run())
+	check(exec.CommandContext(ctx, "sync").Run())
 }
 
 func main() {
@@ -87,7 +96,13 @@ func main() {
 	case "load":
 		prepare, work = func() { check(os.RemoveAll(*target)) }, load
 	case "overwrite":
-		work = overwrite()
+		rows := inMemory()
+		work = func() { must(tarn.Write(ctx, *target, rows(), &tarn.WriteOptions{Mode: tarn.Overwrite})) }
+	case "upsert":
+		rows := inMemory()
+		prepare, work = restore, func() { must(tarn.Upsert(ctx, *target, rows(), []string{"l_orderkey", "l_linenumber"}, nil)) }
+	case "delete":
+		prepare, work = restore, func() { must(must(tarn.Open(ctx, *target, nil)).Delete(ctx, *where, nil)) }
 	}
 	if *profile != "" {
 		check(pprof.StartCPUProfile(must(os.Create(*profile))))

@@ -19,7 +19,12 @@ func mix(hash, value uint64) uint64 {
 
 // Hashes returns a hash of each row, which is equal for rows that AppendKey finds the same. It holds only within a process.
 func (b Batch) Hashes(schema *types.Type, same Sameness) []uint64 {
-	hashes := make([]uint64, b.Rows)
+	return b.HashesIn(make([]uint64, b.Rows), schema, same)
+}
+
+// HashesIn is Hashes in a given slice, which has room for them.
+func (b Batch) HashesIn(room []uint64, schema *types.Type, same Sameness) []uint64 {
+	hashes := room[:b.Rows]
 	Fill(hashes, maphash.String(hashSeed, ""))
 	for i, f := range schema.Fields {
 		hashColumn(hashes, f.Type, b.Columns[i], same)

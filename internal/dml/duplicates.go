@@ -90,13 +90,7 @@ func (u *upserter) contenders(schema *types.Type, rows rowSet, repeated join.Fil
 	if err != nil {
 		return b, err
 	}
-	var runs columnar.Runs
-	for row, hash := range hashes {
-		if repeated.Has(hash) {
-			runs = runs.Add(0, row, 1)
-		}
-	}
-	if rows, err = rows.at(runs); err != nil || rows.Rows == 0 {
+	if rows, err = rows.at(repeated.Among(hashes)); err != nil || rows.Rows == 0 {
 		return b, err
 	}
 	keys, hashes, err := u.keysOf(rows)

@@ -16,7 +16,7 @@ func rowID(file int, position uint32) int64 { return int64(file)<<32 | int64(pos
 func fileOf(id int64) int { return int(id >> 32) }
 
 // idsOf returns the ids of a piece of one of the files.
-func idsOf(p scan.Piece, file int) ([]int64, error) {
+func idsOf(p *scan.Piece, file int) ([]int64, error) {
 	ids := p.Positions(rowID(file, 0))
 	if n := len(ids); n > 0 && fileOf(ids[n-1]) != file {
 		return nil, errs.New(errs.ErrUnsupported, "rows cannot be changed in a file that has more than 2^32 of them")
@@ -75,7 +75,7 @@ func (op *operation) filesFor(filter *expr.Expr) (files []int, err error) {
 func eachPiece[T any](ctx context.Context, op *operation, files []int, r scan.Request, work func(p scan.Piece, ids []int64) (T, error)) iter.Seq2[T, error] {
 	r.Files = pick(op.txn.Reads.Files, files)
 	return scan.Each(ctx, op.scanner, r, func(p scan.Piece) (none T, err error) {
-		ids, err := idsOf(p, files[p.File])
+		ids, err := idsOf(&p, files[p.File])
 		if err != nil {
 			return none, err
 		}

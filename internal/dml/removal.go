@@ -17,8 +17,6 @@ const (
 	maxVectorFile = 2 << 20
 	// The rest of a file below largeFile joins the new rows. That of a larger one keeps to itself, and so keeps its order and its narrow statistics.
 	largeFile = 1 << 20
-	// leastCopiedRows keeps small row groups from being copied for ever. Decoded, they merge with their neighbours.
-	leastCopiedRows = 8192
 )
 
 // markRows takes every file that loses a row out of the table. It puts a file back with a deletion vector if the table
@@ -120,19 +118,16 @@ func (op *operation) rewriteLarge(ctx context.Context, files []int) error {
 		}
 	}
 	slices.SortStableFunc(files, func(a, b int) int { return partitions[a] - partitions[b] })
-	mayCopy := func(content *parquetio.File, group int) bool {
-		return content.GroupRows(group) >= leastCopiedRows && w.CanCopy(content)
-	}
-	err = drain(op.survivors(ctx, files, mayCopy), func(p scan.Piece) error { return w.Keep(partitions[files[p.File]], p.Batch, p.Copied) })
+	err = drain(op.survivors(ctx, files, w.Layout()), func(p scan.Piece) error { return w.Keep(partitions[files[p.File]], p.Batch, p.Copied) })
 	if err != nil {
 		return err
 	}
 	return op.closeWriter(w)
 }
 
-func (op *operation) survivors(ctx context.Context, files []int, mayCopy func(*parquetio.File, int) bool) iter.Seq2[scan.Piece, error] {
-	r := scan.Request{Columns: op.scanner.Table.Schema.All(), Except: pick(op.removed, files), MayCopy: mayCopy}
-	if files != nil {
+func (op *operation) survivors(ctx context.Context, files []int, copyTo *parquetio.Layout) iter.Seq2[scan.Piece, error] {
+	r := scan.Request{Columns: op.scanner.Table.Schema.All(), Except: pick(op.removed, files), CopyTo: copyTo}
+	if files != nil { // an append has read none
 		r.Files = pick(op.txn.Reads.Files, files)
 	}
 	return scan.Each(ctx, op.scanner, r, func(p scan.Piece) (scan.Piece, error) { return p, nil })

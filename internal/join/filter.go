@@ -3,6 +3,8 @@ package join
 import (
 	"math/bits"
 	"sync/atomic"
+
+	"github.com/tarn/tarn/internal/columnar"
 )
 
 // Filter is a set of hashes that may err towards holding one. It is a Bloom filter with two bits in one word.
@@ -29,6 +31,16 @@ func (f Filter) Add(hash uint64) bool {
 func (f Filter) Has(hash uint64) bool {
 	word, mask := f.place(hash)
 	return *word&mask == mask
+}
+
+// Among returns the rows whose hash may be there.
+func (f Filter) Among(hashes []uint64) (rows columnar.Runs) {
+	for row, hash := range hashes {
+		if f.Has(hash) {
+			rows = rows.Add(0, row, 1)
+		}
+	}
+	return rows
 }
 
 // Marks is a set of rows, numbered from 0. It is safe for concurrent use.

@@ -54,8 +54,8 @@ func (p *Pairs) add(probe, build int64) {
 	}
 }
 
-// match looks some rows of a batch up.
-func (j *Join) match(ctx context.Context, x *index, b columnar.Batch, hashes []uint64, rows []int32) (pairs Pairs, err error) {
+// match looks a batch's rows up.
+func (j *Join) match(ctx context.Context, x *index, b columnar.Batch, hashes []uint64) (pairs Pairs, err error) {
 	keys, ids := j.keysOf(j.Probe, b), idsOf(b)
 	var probeRows, buildRows []int32 // with equal keys, waiting for Accept
 	limit := columnar.RowsPerBatch(x.rows.Size()/int64(max(1, x.rows.Rows))+b.Size()/int64(max(1, b.Rows)), 1)
@@ -70,7 +70,7 @@ func (j *Join) match(ctx context.Context, x *index, b columnar.Batch, hashes []u
 		probeRows, buildRows = probeRows[:0], buildRows[:0]
 		return cmp.Or(err, ctx.Err())
 	}
-	for _, row := range rows {
+	for row := range int32(b.Rows) {
 		first := *x.slot(hashes[row], keys, int(row))
 		if j.Accept == nil {
 			whole := first != 0 && x.done.Add(int64(first))

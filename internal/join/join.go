@@ -113,22 +113,18 @@ type Found struct {
 
 // Look takes rows of the probe side, and keeps nothing of them. It is safe for concurrent use. The result must go to Keep.
 func (j *Join) Look(ctx context.Context, b columnar.Batch) (f Found, err error) {
-	hashes := j.hashesOf(j.Probe, b)
-	var rows []int32
-	for row, hash := range hashes {
-		if j.filter.Has(hash) {
-			rows = append(rows, int32(row))
-		}
-	}
-	if len(rows) == 0 {
+	var lease columnar.Lease
+	hashes := b.HashesIn(columnar.Borrow[uint64](&lease, b.Rows), j.Probe.Select(j.Probe.All()[:j.Keys]), columnar.SQLEqual)
+	defer lease.Recycle()
+	runs := j.filter.Among(hashes)
+	if len(runs) == 0 {
 		return f, nil
 	}
-	if j.index != nil {
-		f.Pairs, err = j.match(ctx, j.index, b, hashes, rows)
-		return f, err
-	}
-	runs := columnar.RunsAt(rows)
-	if b, err = columnar.GatherBatch(j.Probe, []columnar.Batch{b}, runs); err == nil {
+	switch b, err = columnar.GatherBatch(j.Probe, []columnar.Batch{b}, runs); {
+	case err != nil:
+	case j.index != nil:
+		f.Pairs, err = j.match(ctx, j.index, b, columnar.Pick(hashes, runs))
+	default:
 		f.waiting, f.buckets, err = spill.Cluster(j.Probe, b, spill.BucketsOf(columnar.Pick(hashes, runs), j.buckets))
 	}
 	return f, err
@@ -182,11 +178,7 @@ func (j *Join) matchTask(index func() (*index, error), probes []columnar.Batch) 
 			if err != nil {
 				return err
 			}
-			all := make([]int32, b.Rows)
-			for i := range all {
-				all[i] = int32(i)
-			}
-			pairs, err = j.match(ctx, x, b, j.hashesOf(j.Probe, b), all)
+			pairs, err = j.match(ctx, x, b, j.hashesOf(j.Probe, b))
 			return err
 		})
 		if err != nil {

@@ -33,26 +33,47 @@ type RowGroup struct {
 // Rows counts the group's rows.
 func (g *RowGroup) Rows() int64 { return g.meta.NumRows }
 
+// Size counts the group's bytes.
+func (g *RowGroup) Size() (bytes int64) {
+	for _, chunk := range g.chunks {
+		bytes += int64(len(chunk))
+	}
+	return bytes
+}
+
 // Encode makes one row group from batches, its columns in parallel.
 func (l *Layout) Encode(pool *parallel.Pool, batches []columnar.Batch) (*RowGroup, error) {
-	g := &RowGroup{meta: rowGroupMeta{Columns: make([]chunk, len(l.leaves))}, chunks: make([][]byte, len(l.leaves))}
+	rows, weights := 0, make([]int64, len(l.leaves))
+	for _, b := range batches {
+		rows += b.Rows
+	}
+	for i := 0; i < len(l.leaves) && len(batches) > 0; i++ {
+		weights[i] = columnar.SizeOf(batches[0].Columns[l.leaves[i].steps[0].index])
+	}
+	return l.encodeLeaves(pool, rows, weights, func(e *chunkEncoder, leaf *leafLayout) error {
+		err := e.load(leaf, batches)
+		e.indexed = err == nil && e.dictionary.build(&e.values)
+		return err
+	})
+}
+
+// encodeLeaves makes a row group of the chunks that load gives to their encoders. The heaviest start first.
+func (l *Layout) encodeLeaves(pool *parallel.Pool, rows int, weights []int64, load func(*chunkEncoder, *leafLayout) error) (*RowGroup, error) {
+	g := &RowGroup{meta: rowGroupMeta{Columns: make([]chunk, len(l.leaves)), NumRows: int64(rows)}, chunks: make([][]byte, len(l.leaves))}
 	g.leases = make([]columnar.Lease, len(l.leaves))
-	order, weights := make([]int, len(l.leaves)), make([]int64, len(l.leaves))
-	for i := range l.leaves {
+	order := make([]int, len(l.leaves))
+	for i := range order {
 		order[i] = i
-		if len(batches) > 0 {
-			weights[i] = columnar.SizeOf(batches[0].Columns[l.leaves[i].steps[0].index])
-		}
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(weights[b], weights[a]) })
-	for _, b := range batches {
-		g.meta.NumRows += int64(b.Rows)
-	}
 	err := pool.Each(len(order), func(i int) error {
 		column := order[i]
 		e := chunkEncoders.Get().(*chunkEncoder)
 		defer chunkEncoders.Put(e)
-		err := e.encode(&l.leaves[column], l.codec, batches)
+		if err := load(e, &l.leaves[column]); err != nil {
+			return err
+		}
+		err := e.encode(l.codec)
 		g.meta.Columns[column].Meta, g.chunks[column] = e.meta, columnar.Clone(&g.leases[column], e.out.Bytes())
 		return err
 	})
@@ -89,10 +110,22 @@ func (l *Layout) Check(b columnar.Batch) error {
 	return nil
 }
 
-func (e *chunkEncoder) load(leaf *leafLayout, batches []columnar.Batch) error {
-	e.leaf, e.levels = leaf, levels{def: e.levels.def[:0], rep: e.levels.rep[:0]}
+func (e *chunkEncoder) reset(leaf *leafLayout) {
+	e.leaf, e.levels, e.indexed = leaf, levels{def: e.levels.def[:0], rep: e.levels.rep[:0]}, false
 	e.values.reset(leaf)
 	e.out.Reset()
+}
+
+// count counts the values that are not null.
+func (e *chunkEncoder) count() int {
+	if e.indexed {
+		return len(e.dictionary.indices)
+	}
+	return e.values.count()
+}
+
+func (e *chunkEncoder) load(leaf *leafLayout, batches []columnar.Batch) error {
+	e.reset(leaf)
 	if len(leaf.steps) == 1 { // one allocation, rather than one for each batch
 		var size int64
 		for _, b := range batches {
@@ -115,16 +148,13 @@ func (e *chunkEncoder) load(leaf *leafLayout, batches []columnar.Batch) error {
 	return nil
 }
 
-func (e *chunkEncoder) encode(leaf *leafLayout, codec format.CompressionCodec, batches []columnar.Batch) error {
-	if err := e.load(leaf, batches); err != nil {
-		return err
-	}
+func (e *chunkEncoder) encode(codec format.CompressionCodec) error {
 	e.meta = chunkMeta{
-		Type: leaf.element.Type.V, Path: leaf.path, Codec: codec, NumValues: int64(e.levels.count),
+		Type: e.leaf.element.Type.V, Path: e.leaf.path, Codec: codec, NumValues: int64(e.levels.count),
 		Encodings: []format.Encoding{format.Plain, format.RLE},
 	}
 	distinct := &e.values
-	if e.indexed = e.dictionary.build(&e.values); e.indexed {
+	if e.indexed {
 		distinct = &e.dictionary.words
 		if err := e.writeDictionary(); err != nil {
 			return err
@@ -141,7 +171,7 @@ func (e *chunkEncoder) encode(leaf *leafLayout, codec format.CompressionCodec, b
 }
 
 func (e *chunkEncoder) setStatistics(distinct *dense) {
-	e.meta.Statistics.NullCount = thrift.New(int64(e.levels.count - e.values.count()))
+	e.meta.Statistics.NullCount = thrift.New(int64(e.levels.count - e.count()))
 	if distinct.count() > 0 {
 		distinct.setBounds(&e.meta.Statistics)
 	}
@@ -167,7 +197,7 @@ func (e *chunkEncoder) writeDictionary() error {
 
 // pageEnd returns where the page that starts at this entry and value ends: always between rows.
 func (e *chunkEncoder) pageEnd(entry, value int) (endEntry, endValue int) {
-	limit := e.values.count()
+	limit := e.count()
 	if !e.indexed && e.leaf.width() == 0 && value < limit {
 		fitting, _ := slices.BinarySearch(e.values.offsets[value:], int32(min(int64(e.values.offsets[value])+pageBytes, columnar.MaxOffset)))
 		limit = min(limit, value+max(1, fitting))

@@ -63,6 +63,11 @@ func FuzzRead(f *testing.F) {
 					return nil
 				}))
 			}
+			if file.Groups() > 0 && file.GroupRows(0) > 0 && file.GroupRows(0) < 1000 {
+				last := make(chosen, file.GroupRows(0))
+				last[len(last)-1] = true
+				err = file.ReadRows(t.Context(), pool, 0, own, last, func(columnar.Batch, int64, columnar.Runs) error { return nil })
+			}
 			return err
 		})
 	})

@@ -198,10 +198,12 @@ func (r *groupReader) next(pool *parallel.Pool, span int) (batch columnar.Batch,
 	return batch, at, err
 }
 
+var errSurplusRows = damaged("it has more rows than the footer says")
+
 func (r *groupReader) checkExhausted() error {
 	for _, leaf := range r.leaves {
 		if leaf.unwanted == 0 && leaf.pageLeft+leaf.chunkLeft > 0 {
-			return leaf.describe(damaged("it has more rows than the footer says"))
+			return leaf.describe(errSurplusRows)
 		}
 	}
 	return nil

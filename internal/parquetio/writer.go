@@ -1,7 +1,6 @@
 package parquetio
 
 import (
-	"bytes"
 	"encoding/binary"
 	"io"
 	"slices"
@@ -207,31 +206,4 @@ func (w *Writer) sumStats(leaf *leafLayout, def int, c *protocol.ColumnStats) {
 			first = false
 		}
 	}
-}
-
-// CanCopy reports whether a file's row groups can go into a new one as they are.
-// They must be Tarn's own, because the new file's statistics come from their footer.
-func (l *Layout) CanCopy(f *File) bool {
-	theirs, err := thrift.Marshal(&compact, &footer{Schema: f.footer.Schema})
-	ours, otherErr := thrift.Marshal(&compact, &footer{Schema: l.elements})
-	return f.isOurs() && err == nil && otherErr == nil && bytes.Equal(theirs, ours)
-}
-
-// CopyGroup reads a row group without decoding it. Its pages' checksums go with it.
-func (f *File) CopyGroup(group int) (*RowGroup, error) {
-	meta := f.footer.RowGroups[group]
-	g := &RowGroup{meta: rowGroupMeta{Columns: slices.Clone(meta.Columns), NumRows: meta.NumRows}}
-	for i := range g.meta.Columns {
-		m := &g.meta.Columns[i].Meta
-		if leaf := f.leaves[i]; !m.Statistics.NullCount.Valid || leaf.rep > 0 && len(m.Sizes.V.DefinitionLevels) != int(leaf.def)+1 {
-			return nil, damaged("row group %d has lost its statistics", group)
-		}
-		data := make([]byte, m.CompressedSize)
-		if err := readFull(f.source, data, m.start()); err != nil {
-			return nil, err
-		}
-		m.shift(-m.start())
-		g.chunks = append(g.chunks, data)
-	}
-	return g, nil
 }

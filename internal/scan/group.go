@@ -14,20 +14,30 @@ import (
 	"github.com/tarn/tarn/internal/types"
 )
 
-// readLive emits a row group's live rows, or its bytes if those are wanted and can stand for them.
-func (s Scanner) readLive(ctx context.Context, f *openFile, group int, r Request, emit func(Piece) error) error {
+// leastCopiedRows keeps small row groups from being copied for ever. Decoded, they merge with their neighbours.
+const leastCopiedRows = 8192
+
+// readLive emits a row group's live rows, or a group that is made of them if that is wanted.
+func (s Scanner) readLive(ctx context.Context, f *openFile, group int, r Request, emit func(Piece) error) (err error) {
 	live, rows := f.live, f.parquet.GroupRows(group)
-	if live.start = f.firstRows[group]; live.count(live.start, rows) < rows {
-		return s.readGroup(ctx, f, group, r.Columns, live, emit)
-	}
-	if r.MayCopy == nil || s.Table.TracksRows() || !r.MayCopy(f.parquet, group) {
+	live.start = f.firstRows[group]
+	left, piece := live.count(live.start, rows), Piece{File: f.index}
+	// Rows that move need their ids written out.
+	mayCopy := r.CopyTo != nil && !s.Table.TracksRows() && left >= max(leastCopiedRows, rows/4*3) && rows <= 2*parquetio.GroupRows && r.CopyTo.CanCopy(f.parquet)
+	switch {
+	case !mayCopy && left == rows:
 		return s.readGroup(ctx, f, group, r.Columns, nil, emit)
+	case !mayCopy:
+		return s.readGroup(ctx, f, group, r.Columns, live, emit)
+	case left == rows:
+		piece.Copied, err = f.parquet.CopyGroup(group)
+	default:
+		piece.Copied, err = r.CopyTo.Thin(s.Env.Pool, f.parquet, group, live.Among(0, int(rows)))
 	}
-	copied, err := f.parquet.CopyGroup(group)
 	if err != nil {
 		return err
 	}
-	return emit(Piece{File: f.index, Copied: copied})
+	return emit(piece)
 }
 
 // readGroup emits the chosen rows of a row group, with their file's partition values and row ids filled in.

@@ -32,8 +32,8 @@ type Request struct {
 	// Except, if set, has for each file some rows to leave out, as if they were deleted.
 	// Only, if set, has for each file the live rows to read.
 	Except, Only []*dv.Vector
-	// MayCopy, if set, says whether a row group may come as bytes. One that has rows left out, or row ids, never does.
-	MayCopy func(content *parquetio.File, group int) bool
+	// CopyTo, if set, lets row groups come encoded for a file of this layout, where that is cheaper than decoding them.
+	CopyTo *parquetio.Layout
 	// within, if set, narrows each file that it has a vector for to the rows listed there.
 	within []*protocol.DeletionVector
 }
@@ -52,12 +52,13 @@ type Piece struct {
 }
 
 // Positions returns where each row is in its file, counting deleted rows too, and from a base.
-func (p Piece) Positions(base int64) []int64 {
-	positions, rest := make([]int64, p.Rows), 0
+// They are recycled with the piece.
+func (p *Piece) Positions(base int64) []int64 {
+	positions, rest := columnar.Borrow[int64](&p.Lease, p.Rows)[:p.Rows], 0
 	for _, run := range p.at {
-		first := base + p.first + int64(run.Start)
-		for i := range positions[rest : rest+int(run.Count)] {
-			positions[rest+i] = first + int64(i)
+		first, some := base+p.first+int64(run.Start), positions[rest:][:run.Count]
+		for i := range some {
+			some[i] = first + int64(i)
 		}
 		rest += int(run.Count)
 	}
@@ -84,7 +85,11 @@ func Each[T any](ctx context.Context, s Scanner, r Request, work func(Piece) (T,
 				h.release(f)
 			}
 		}
-		parallel.Ordered(ctx, parquetio.GroupsAtOnce(s.Env.Pool, s.Env.Memory), parquetio.BatchesAhead, tasks)(yield)
+		width := parquetio.GroupsAtOnce(s.Env.Pool, s.Env.Memory)
+		if r.CopyTo != nil && width > 1 { // a copy comes in one piece, so cores would idle while its heaviest column ends
+			width++
+		}
+		parallel.Ordered(ctx, width, parquetio.BatchesAhead, tasks)(yield)
 	}
 }
 

@@ -188,8 +188,8 @@ func (w *Writer) failure() error {
 	return cmp.Or(w.jobs.Wait(), context.Cause(w.ctx))
 }
 
-// CanCopy reports whether Keep takes the row groups of a file. It is safe for concurrent use.
-func (w *Writer) CanCopy(file *parquetio.File) bool { return w.layout.CanCopy(file) }
+// Layout is that of the row groups that Keep takes.
+func (w *Writer) Layout() *parquetio.Layout { return w.layout }
 
 // PartitionOf numbers the partition of one of the table's files.
 func (w *Writer) PartitionOf(file *protocol.Add) (int, error) {
@@ -218,7 +218,7 @@ func (w *Writer) Keep(partition int, b columnar.Batch, copied *parquetio.RowGrou
 	if err := w.flush(p, false); err != nil {
 		return err
 	}
-	return w.submit(p, w.groupBytes, false, func() (*parquetio.RowGroup, error) { return copied, nil })
+	return w.submit(p, copied.Size(), false, func() (*parquetio.RowGroup, error) { return copied, nil })
 }
 
 // Close finishes the files and returns them. They are durable by then.
