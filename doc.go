@@ -1,9 +1,10 @@
 // Package tarn reads and writes Delta Lake tables, without a JVM.
 //
-// [Write] and [Upsert] change a table, and [Open] returns a [Table] whose
+// [Write] and [Upsert] store rows, and [Open] returns a [Table] whose
 // versions are each a [Snapshot]. Rows are Arrow record batches, or plain structs
 // through [FromStructs] and [Rows]. A service that appends from many goroutines
-// uses [Table.NewWriter]. [Table.Alter] changes columns, constraints and
+// uses [Table.NewWriter]. [Table.Merge], [Table.Update] and
+// [Table.Delete] change rows, [Table.Alter] changes columns, constraints and
 // properties, and [Table.Changes] reads the change data feed.
 //
 // # Guarantees
@@ -13,11 +14,11 @@
 // After any error except [ErrOutcomeUnknown] the table is as it was.
 //
 // Writers in any number of processes may share a table. Their commits are
-// serializable: a change that read what another has since changed fails with
-// [ErrConflict], and appends never conflict with each other unless they generate
+// serializable: a change that read what another has since changed starts again or
+// fails with [ErrConflict], and appends never conflict with each other unless they generate
 // identity values.
 //
-// A value is stored exactly or refused. A table that uses a feature of the Delta
+// A given value is stored exactly or refused. A table that uses a feature of the Delta
 // protocol that Tarn lacks is refused with the feature's name.
 //
 // Every function accepts nil options, which mean the defaults.
