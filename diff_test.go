@@ -47,3 +47,17 @@ func TestDiffReadsNoFileThatBothVersionsHave(t *testing.T) {
 	Check(os.Remove(filepath.Join(f.dir, f.actions(0, "add")[0]["path"].(string))))
 	SameLines(t, f.diff(0, 1, tarn.DiffOptions{}), []string{`2|"insert"`})
 }
+
+func TestDiffTellsNullsFromValues(t *testing.T) {
+	for _, c := range [][3]string{
+		{"a STRING, b STRING, c STRING", `[{"a":"x"}]`, `[{"c":"x"}]`},
+		{"a DECIMAL(5,0), b DECIMAL(5,0), c DECIMAL(5,0)", `[{"a":1}]`, `[{"c":1}]`},
+		{"a STRING, b STRING, c INT", `[{"a":"x","c":0}]`, `[{"b":"x","c":0}]`},
+		{"a BIGINT", `[{}]`, `[{"a":9223372036854775807}]`},
+	} {
+		f := newFixture(t)
+		f.append(c[0], c[1])
+		f.write(rows(c[0], c[2]), overwriting)
+		Equal(t, len(f.diff(0, 1, tarn.DiffOptions{})), 2)
+	}
+}

@@ -190,3 +190,9 @@ func TestUpsertComparesAndStoresEveryType(t *testing.T) {
 		f.wantRows(want...)
 	})
 }
+
+func TestTiedRowsThatDifferOnlyInWhereTheirNullsAreAreRefused(t *testing.T) {
+	tied := rows("id INT, n INT, a STRING, b STRING, c STRING", `[{"id":1,"n":1,"a":"x"},{"id":1,"n":1,"c":"x"}]`)
+	_, err := newFixture(t).upsertWith(tarn.UpsertOptions{SequenceBy: []string{"n"}}, tied)
+	WantError(t, err, tarn.ErrConstraint, "unclear which is newer")
+}

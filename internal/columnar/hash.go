@@ -10,7 +10,11 @@ import (
 	"github.com/tarn/tarn/internal/types"
 )
 
-var hashSeed = maphash.MakeSeed()
+var (
+	hashSeed = maphash.MakeSeed()
+	// nullMark is mixed in for a NULL. Some callers take equal hashes for equal rows, so no value may be known to stand for it.
+	nullMark = maphash.String(maphash.MakeSeed(), "")
+)
 
 func mix(hash, value uint64) uint64 {
 	high, low := bits.Mul64(hash^value^0xd6e8feb86659fd93, 0x9e3779b97f4a7c15)
@@ -41,15 +45,19 @@ func hashColumn(hashes []uint64, t *types.Type, a arrow.Array, same Sameness) {
 		hashNumbers(hashes, Ints(a), valid)
 	case k == types.Decimal:
 		for i, v := range Decimals(a) {
-			if hashes[i] = ^hashes[i]; valid.At(i) {
-				hashes[i] = mix(mix(^hashes[i], v.LowBits()), uint64(v.HighBits()))
+			if valid.At(i) {
+				hashes[i] = mix(mix(hashes[i], v.LowBits()), uint64(v.HighBits()))
+			} else {
+				hashes[i] = mix(hashes[i], nullMark)
 			}
 		}
 	case k.IsText():
 		text := TextOf(a)
 		for i, hash := range hashes {
-			if hashes[i] = ^hash; valid.At(i) {
+			if valid.At(i) {
 				hashes[i] = mix(hash, maphash.String(hashSeed, text.At(i)))
+			} else {
+				hashes[i] = mix(hash, nullMark)
 			}
 		}
 	default:
@@ -74,7 +82,7 @@ func hashNumbers[T int32 | int64](hashes []uint64, values []T, valid Validity) {
 		if valid[i] {
 			hashes[i] = mix(hashes[i], uint64(v))
 		} else {
-			hashes[i] = mix(^hashes[i], 1<<63)
+			hashes[i] = mix(hashes[i], nullMark)
 		}
 	}
 }
