@@ -196,3 +196,27 @@ func TestTiedRowsThatDifferOnlyInWhereTheirNullsAreAreRefused(t *testing.T) {
 	_, err := newFixture(t).upsertWith(tarn.UpsertOptions{SequenceBy: []string{"n"}}, tied)
 	WantError(t, err, tarn.ErrConstraint, "unclear which is newer")
 }
+
+// cutShort ends in a failure after its rows.
+type cutShort struct {
+	array.RecordReader
+	failure, err error
+}
+
+func (c *cutShort) Next() bool {
+	if !c.RecordReader.Next() {
+		c.err = c.failure
+	}
+	return c.err == nil
+}
+
+func (c *cutShort) Err() error { return c.err }
+
+func TestAConflictThatTheSourceReportsIsNotTriedAgainWithPartOfIt(t *testing.T) {
+	f := newFixture(t)
+	f.write(ids(1, 2), nil)
+	failure := fmt.Errorf("the export: %w", tarn.ErrConflict)
+	f.refusesUpsert(tarn.UpsertOptions{DeleteMissing: true}, &cutShort{ids(1), failure, nil}, failure)
+	f.refusesMerge(f.Merge(&cutShort{ids(1), failure, nil}, "t.id = s.id").WhenNotMatchedBySourceDelete(""), failure)
+	f.wantRows("1", "2")
+}

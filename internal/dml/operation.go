@@ -112,7 +112,7 @@ func (t Table) runUntilWon(ctx context.Context, in Input, plan func(*operation) 
 	for attempt, begun := 1, time.Now(); ; attempt++ {
 		started := time.Now()
 		result, err := t.run(ctx, in, plan)
-		if !errors.Is(err, errs.ErrConflict) {
+		if !errors.Is(err, errs.ErrConflict) || errors.As(err, new(sourceError)) {
 			return result, err
 		}
 		if attempt == mostAttempts || attempt >= leastAttempts && time.Since(begun) > patience {

@@ -31,8 +31,16 @@ func (s *source) load(ctx context.Context) error {
 	if s.unread = nil; rows == nil {
 		return nil
 	}
-	return rows.Each(func(b columnar.Batch) error { return cmp.Or(ctx.Err(), s.Add(b)) })
+	if err := rows.Each(func(b columnar.Batch) error { return cmp.Or(ctx.Err(), s.Add(b)) }); err != nil {
+		return sourceError{err}
+	}
+	return nil
 }
+
+// sourceError ends a change even if it is a conflict, since another attempt would have only part of the rows.
+type sourceError struct{ error }
+
+func (e sourceError) Unwrap() error { return e.error }
 
 // readSource returns a batch of the source in the scope's schema, with only some of the source's columns.
 func (m *merger) readSource(batch int, columns []int) (columnar.Batch, error) {
