@@ -117,3 +117,12 @@ func TestRandomEventsGiveTheHistoryOfAModel(t *testing.T) {
 		Equal(t, Must(f.upsertWith(o, tarn.FromStructs(events))).Committed, false)
 	})
 }
+
+func TestStartAndEndWidenWithTheSequence(t *testing.T) {
+	f, o := newFixture(t), historyByN
+	o.Properties = properties("delta.enableTypeWidening=true")
+	Must(f.upsertWith(o, rows("id INT, v STRING, n INT", `[{"id":1,"v":"a","n":1}]`)))
+	o.MergeSchema = true
+	Must(f.upsertWith(o, rows("id INT, v STRING, n BIGINT", `[{"id":1,"v":"b","n":9999999999}]`)))
+	f.wantRows(`1|"a"|1|1|9999999999`, `1|"b"|9999999999|9999999999|null`)
+}

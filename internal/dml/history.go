@@ -59,18 +59,30 @@ func (u *upserter) withHistoryColumns(input *types.Type) (*types.Type, error) {
 	case given:
 		return nil, errs.New(errs.ErrSchema, "the input cannot have %s or %s, because keeping history sets them", startColumn, endColumn)
 	}
-	t, err := u.timeType(protocol.MergeSchemas(table, input))
+	merge := func(input *types.Type) *types.Type { return protocol.MergeSchemas(table, input) }
+	if u.txn.Read != nil && u.spec.MergeSchema { // the sequence may widen, and the start and end with it
+		merge = u.txn.Read.Evolve
+	}
+	t, err := u.timeType(merge(input))
 	if err != nil {
 		return nil, err
 	}
-	fields := slices.Clone(input.Fields)
-	for _, name := range []string{startColumn, endColumn} {
-		if i := table.Index(name); i >= 0 && !table.Fields[i].Type.AsNullable().Equal(t) {
-			return nil, errs.New(errs.ErrSchema, "%s is a %s, but this sequence (or the clock, if there is none) gives a %s", name, table.Fields[i].Type, t)
-		}
-		fields = append(fields, types.Column(name, t))
+	return types.StructOf(append(slices.Clone(input.Fields), types.Column(startColumn, t), types.Column(endColumn, t))...), nil
+}
+
+// checkHistoryColumns refuses a table, as the upsert leaves it, whose start or end is not of the sequence's type.
+func (u *upserter) checkHistoryColumns() error {
+	table := u.txn.Definition.Schema
+	t, err := u.timeType(table)
+	if err != nil {
+		return err
 	}
-	return types.StructOf(fields...), nil
+	for _, f := range table.Fields {
+		if isHistoryColumn(f) && !f.Type.Bare().AsNullable().Equal(t) {
+			return errs.New(errs.ErrSchema, "%s is a %s, but this sequence (or the clock, if there is none) gives a %s", f.Name, f.Type, t)
+		}
+	}
+	return nil
 }
 
 // The columns of an event. Sorted by the first four, the events of a key are together and in order.

@@ -145,6 +145,11 @@ func (u *upserter) beginUpsert(ctx context.Context) error {
 	if err := u.begin(ctx, in, schema, rewritesFiles); err != nil {
 		return err
 	}
+	if u.spec.KeepHistory {
+		if err := u.checkHistoryColumns(); err != nil {
+			return err
+		}
+	}
 	_, err = u.rules.Conform(columnar.StreamOf(schema))
 	return err
 }
