@@ -126,3 +126,13 @@ func TestStartAndEndWidenWithTheSequence(t *testing.T) {
 	Must(f.upsertWith(o, rows("id INT, v STRING, n BIGINT", `[{"id":1,"v":"b","n":9999999999}]`)))
 	f.wantRows(`1|"a"|1|1|9999999999`, `1|"b"|9999999999|9999999999|null`)
 }
+
+func TestANullStructThatLacksFieldsStartsOneVersion(t *testing.T) {
+	for _, o := range []tarn.UpsertOptions{{SCD2: true, SequenceBy: []string{"n"}}, {SCD2: true}} {
+		f := newFixture(t)
+		Must(f.upsertWith(o, rows("id INT, s STRUCT<a: INT, b: INT>, n INT", `[{"id":1,"s":{"a":1,"b":2},"n":1},{"id":2,"n":1}]`)))
+		const fewer, text = "id INT, s STRUCT<a: INT>, n INT", `[{"id":1,"n":2},{"id":2,"s":{},"n":2}]`
+		Equal(t, Must(f.upsertWith(o, rows(fewer, text))).RowsInserted, 2)
+		Equal(t, Must(f.upsertWith(o, rows(fewer, text))).Committed, false)
+	}
+}

@@ -87,9 +87,9 @@ func (t *timeline) gather(now *instant, e event) error {
 		return errs.New(errs.ErrConstraint, "the clock is behind the start of the current version (%s)", t.describe(e))
 	case kind < upserted:
 		now.stored = e
-	case exists(now.given) && (kind != now.given.Int(eventKind) || kind == upserted && !t.same(e, now.given)):
+	case exists(now.given) && (kind != now.given.Int(eventKind) || kind == upserted && (!t.same(now.given, e) || !t.same(e, now.given))):
 		return t.refuseTie([]int64{now.given.Int(eventOrigin), e.Int(eventOrigin)})
-	case exists(now.stored) && (kind == removed || !t.same(e, now.stored)), !exists(now.stored) && exists(now.end) && kind == upserted:
+	case exists(now.stored) && (kind == removed || !t.same(now.stored, e)), !exists(now.stored) && exists(now.end) && kind == upserted:
 		return errs.New(errs.ErrConstraint, "row %d of the input differs from what the table has for the same key and sequence (%s), so it is unclear which is newer",
 			e.Int(eventOrigin)+1, t.describe(e))
 	default:
@@ -102,25 +102,30 @@ func (t *timeline) describe(e event) string {
 	return e.Field(eventKey).View.Show(e.Index) + " at " + e.Field(eventTime).View.Show(e.Index)
 }
 
-// same reports whether two events have the same values in all that the source gives.
-func (t *timeline) same(a, b event) bool {
-	t.a, t.b = t.a[:0], t.b[:0]
-	for _, c := range t.compared {
-		t.a, t.b = appendGiven(t.a, t.set[c].given, a.Field(eventRow).Field(c)), appendGiven(t.b, t.set[c].given, b.Field(eventRow).Field(c))
-	}
-	return bytes.Equal(t.a, t.b)
+// same reports whether a newer event would leave an older one's values as they are.
+func (t *timeline) same(older, newer event) bool {
+	return !slices.ContainsFunc(t.compared, func(c int) bool {
+		return t.alters(t.set[c].given, older.Field(eventRow).Field(c), newer.Field(eventRow).Field(c))
+	})
 }
 
-// appendGiven is View.AppendKey without the fields of structs that a type lacks.
-func appendGiven(key []byte, given *types.Type, value columnar.Row) []byte {
-	t := value.View.Type
-	if !lacksFields(given, t) || !value.View.Valid.At(value.Index) {
-		return value.View.AppendKey(key, value.Index, columnar.Identical)
+// alters reports whether overlay would change a value. The newer one is the zero Row within a NULL struct.
+func (t *timeline) alters(given *types.Type, older, newer columnar.Row) bool {
+	had, has := older.View.Valid.At(older.Index), exists(newer) && newer.View.Valid.At(newer.Index)
+	if typ := older.View.Type; had && lacksFields(given, typ) {
+		return slices.ContainsFunc(given.Fields, func(f types.Field) bool {
+			var field columnar.Row
+			if has {
+				field = newer.Field(typ.Index(f.Name))
+			}
+			return t.alters(f.Type, older.Field(typ.Index(f.Name)), field)
+		})
 	}
-	for _, f := range given.Fields {
-		key = appendGiven(append(key, 1), f.Type, value.Field(t.Index(f.Name)))
+	if !had || !has {
+		return had != has
 	}
-	return key
+	t.a, t.b = older.View.AppendKey(t.a[:0], older.Index, columnar.Identical), newer.View.AppendKey(t.b[:0], newer.Index, columnar.Identical)
+	return !bytes.Equal(t.a, t.b)
 }
 
 func (t *timeline) apply(now instant) error {
