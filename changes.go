@@ -22,7 +22,7 @@ type ChangesOptions struct {
 	ToVersion *int64
 	ToTime    time.Time
 	// Follow makes the range endless: the reader waits for new versions until its context ends.
-	// The first version may then be the next one. A change of the chosen columns stops it with [ErrSchema].
+	// The first version may then be the next one, or FromTime be still to come. A change of the chosen columns stops it with [ErrSchema].
 	Follow bool
 	// ScanOptions apply to the changed rows, and may name their three extra columns.
 	ScanOptions

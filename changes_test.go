@@ -236,3 +236,15 @@ func TestFollowingTheFeedWaitsForEachVersion(t *testing.T) {
 	WantError(t, idle.Err(), context.Canceled)
 	later.Release()
 }
+
+func TestFollowingFromATimeToComeSkipsTheVersionsBeforeIt(t *testing.T) {
+	f := created(t, "id BIGINT", "", feedOn)
+	from := time.Now().Add(time.Hour)
+	r := Must(f.reopen(nil).Changes(f.ctx, &tarn.ChangesOptions{FromTime: from, Follow: true}))
+	defer r.Release()
+	f.write(ids(1), appending)
+	f.write(ids(2), appending)
+	Check(os.Chtimes(f.logPath(2, ".json"), from.Add(time.Minute), from.Add(time.Minute)))
+	Equal(t, r.Next(), true)
+	SameLines(t, Lines(r.RecordBatch().Columns()[:3]), []string{`2|"insert"|2`})
+}
