@@ -54,7 +54,7 @@ func TestRandomHistoriesGiveTheSameRowsAndFeedOnSpark(t *testing.T) {
 					continue
 				}
 				ours.must(result, err)
-				theirs.spark(step.SQL)
+				theirs.spark(strings.Split(step.SQL, "; ")...)
 				SameSet(t, theirs.changesAfter(before), step.Changes)
 				rows, changes = step.Rows, append(changes, step.Changes...)
 				sameRows(t, "Tarn", tarnRows(t, theirs.dir), model.Lines(rows))

@@ -76,7 +76,7 @@ func query(rows []Row) string {
 
 // Step is one operation, and what it must do.
 type Step struct {
-	// Run makes it with Tarn, and SQL with Spark on the table $T.
+	// Run makes it with Tarn, and SQL with Spark on the table $T, in statements between "; ".
 	Run func(context.Context, *tarn.Table) (*tarn.Result, error)
 	SQL string
 	// Refused says that it fails, since it is unclear which row should win.

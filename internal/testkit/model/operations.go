@@ -20,14 +20,14 @@ func write(r testkit.Random, rows, source []Row, partitioned bool) (s Step) {
 	case n == 1:
 		replaced = testkit.Pick(r, ofTarget...)
 		o.ReplaceWhere, source = unqualified(replaced.sql), slices.DeleteFunc(source, func(row Row) bool { return !replaced.holds(row, row) })
-		s.SQL = "INSERT INTO $T REPLACE WHERE " + o.ReplaceWhere + " "
+		s.SQL = "DELETE FROM $T WHERE " + o.ReplaceWhere + "; INSERT INTO $T " // Spark's SQL replaces by few conditions
 	case n == 2 && partitioned:
 		where := "false"
 		for _, row := range source {
 			where += " OR p <=> " + row.cells()[p]
 		}
 		replaced.holds = func(t, _ Row) bool { return slices.ContainsFunc(source, func(row Row) bool { return row[p] == t[p] }) }
-		o.DynamicPartitions, s.SQL = true, "INSERT INTO $T REPLACE WHERE "+where+" "
+		o.DynamicPartitions, s.SQL = true, "DELETE FROM $T WHERE "+where+"; INSERT INTO $T "
 	default:
 		o.Mode, replaced.holds, s.SQL = tarn.Append, func(_, _ Row) bool { return false }, "INSERT INTO $T "
 	}
