@@ -92,7 +92,7 @@ func TestMergeEvolvesTheSchemaByWhatItStores(t *testing.T) {
 	f.wantRows("1|{5 10 6}|7|8|null", "2|{null 20 null}|null|null|null", "3|null|null|null|null", "4|null|null|null|null")
 
 	f, merge = fresh()
-	Must(merge.WhenMatchedUpdate("t.id = 1", set("extra", "s.extra + 1", "t.s.added", "s.s.added")).With(evolving).Run(f.ctx))
+	Must(merge.WhenMatchedUpdate("t.id = 1", set("extra", "extra + 1", "t.s.added", "s.s.added")).With(evolving).Run(f.ctx))
 	f.wantRows("1|{1 10 6}|7|9", "2|{2 20 null}|null|null", "3|null|null|null")
 
 	f, merge = fresh()

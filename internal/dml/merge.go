@@ -82,6 +82,7 @@ func (m *merger) plan(ctx context.Context, spec *Merge) (err error) {
 	}
 	m.scope = m.newScope(m.source.Schema)
 	m.scope.target.Names, m.scope.source.Names, m.scope.evolves = spec.TargetNames, spec.SourceNames, spec.MergeSchema
+	m.scope.target.Added = len(m.scope.target.Schema.Fields) - len(target.Schema.Fields)
 	on, err := expr.Condition(spec.On.Text, m.scope.schema, m.scope.envFor(spec.On))
 	if err != nil {
 		return fmt.Errorf("the ON condition: %w", err)

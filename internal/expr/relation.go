@@ -14,6 +14,8 @@ type Relation struct {
 	Schema *types.Type
 	// First is the position of its first column.
 	First int
+	// Added counts its last columns that are new, and so give way to those of the same name in another relation.
+	Added int
 	// Absent, if set, is why its columns cannot be read here.
 	Absent string
 }
@@ -47,6 +49,9 @@ func (b *binder) columnOf(relations []Relation, name string) (*node, error) {
 		default:
 			found = append(found, r)
 		}
+	}
+	if len(found) > 1 {
+		found = slices.DeleteFunc(found, func(r Relation) bool { return r.Schema.Index(name) >= len(r.Schema.Fields)-r.Added })
 	}
 	switch {
 	case len(found) == 1:
