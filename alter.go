@@ -21,7 +21,7 @@ func (t *Table) Alter(ctx context.Context, changes ...Alteration) (*Result, erro
 	for i, change := range changes {
 		steps[i] = change.step
 	}
-	outcome, err := alter.Table(t.dml).Alter(ctx, steps)
+	outcome, err := alter.Table(t.maintain).Alter(ctx, steps)
 	return t.result("alter", dml.Result{Outcome: outcome}, err)
 }
 

@@ -3,17 +3,20 @@ package tarn_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/tarn/tarn"
+	"github.com/tarn/tarn/internal/deltalog"
 	"github.com/tarn/tarn/internal/expr"
 	. "github.com/tarn/tarn/internal/testkit"
 	"github.com/tarn/tarn/storage"
@@ -29,7 +32,30 @@ type fixture struct {
 
 func newFixture(t *testing.T) *fixture {
 	f := &fixture{t: t, ctx: t.Context(), dir: filepath.Join(t.TempDir(), "a table")}
+	t.Cleanup(f.wantSound)
 	return f.reopen(nil)
+}
+
+// tamperedWith holds the folders of the tables that a test damages on purpose.
+var tamperedWith sync.Map
+
+// tampered excuses the table from the examination that ends every test.
+func (f *fixture) tampered() *fixture {
+	tamperedWith.Store(f.dir, true)
+	return f
+}
+
+func (f *fixture) wantSound() {
+	if _, excused := tamperedWith.Load(f.dir); excused || f.t.Failed() {
+		return
+	}
+	health, err := f.reopen(nil).Doctor(context.Background(), &tarn.DoctorOptions{Deep: true})
+	if errors.Is(err, deltalog.ErrNoTable) {
+		return
+	}
+	if err != nil || health.Damaged() {
+		f.t.Errorf("the table is damaged: %v %v", err, health)
+	}
 }
 
 // reopen returns another handle, which shares nothing but the folder.

@@ -65,10 +65,7 @@ func (s *Snapshot) plan(ctx context.Context, o *ScanOptions) (p scanPlan, err er
 	if p.columns, p.filter, err = o.compile(s.scanner()); err != nil {
 		return p, err
 	}
-	files, err := s.log.Files(ctx)
-	if err == nil {
-		p.Pruned, err = s.scanner().Prune(files, p.filter)
-	}
+	p.Pruned, err = s.scanner().Plan(ctx, s.log, p.filter)
 	return p, err
 }
 

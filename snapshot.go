@@ -133,7 +133,7 @@ func (s *Snapshot) Files(ctx context.Context) ([]File, error) {
 	}
 	files, partition := make([]File, len(adds)), s.log.PartitionSchema()
 	for i, add := range adds {
-		files[i] = File{add.Key().Path, add.Size, add.LiveRows(), orDefault(add.DeletionVector).Cardinality, time.UnixMilli(add.ModificationTime).UTC(), map[string]string{}}
+		files[i] = File{add.Key().Path, add.Size, add.LiveRows(), add.DeletedRows(), time.UnixMilli(add.ModificationTime).UTC(), map[string]string{}}
 		for _, column := range partition.Fields {
 			if text := add.PartitionValues.Text(column); text != "" {
 				files[i].Partition[column.Name] = text

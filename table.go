@@ -3,12 +3,14 @@ package tarn
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 	"time"
 
 	"github.com/tarn/tarn/internal/deltalog"
 	"github.com/tarn/tarn/internal/dml"
 	"github.com/tarn/tarn/internal/env"
 	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/maintain"
 	"github.com/tarn/tarn/internal/parallel"
 	"github.com/tarn/tarn/internal/txn"
 	"github.com/tarn/tarn/storage"
@@ -45,6 +47,7 @@ func orDefault[T any](options *T) *T {
 type Table struct {
 	location string
 	dml      dml.Table
+	maintain maintain.Table
 }
 
 // NewTable returns a handle without looking at the location, which is a path or
@@ -58,17 +61,21 @@ func NewTable(location string, options *Options) (*Table, error) {
 	if e.Memory < leastMemory {
 		return nil, t.fail("open", errs.New(errs.ErrInvalid, "a memory limit of %d bytes is below the least, 16 MiB", e.Memory))
 	}
-	if e.IsLocal = e.Store == nil; e.IsLocal {
+	if e.Store == nil {
 		path, err := env.LocalPath(location)
 		if err == nil {
-			e.Store, err = storage.Local(path)
+			e.Root, err = filepath.Abs(path)
+		}
+		if err == nil {
+			e.Store, err = storage.Local(e.Root)
 		}
 		if err != nil {
 			return nil, &Error{Op: "open", Table: env.Redact(location), Err: err}
 		}
 	}
 	log := deltalog.New(e)
-	t.dml = dml.Table{Env: e, Log: log, Hooks: []txn.Hook{txn.Checkpoints(log)}}
+	t.maintain = maintain.Table{Env: e, Log: log, Hooks: []txn.Hook{txn.Checkpoints(log)}}
+	t.dml = dml.Table{Env: e, Log: log, Hooks: []txn.Hook{txn.Checkpoints(log), t.maintain.AutoCompact}}
 	return t, nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -120,6 +121,36 @@ func (l *local) List(ctx context.Context, dir, from string) ([]Info, error) {
 	return infos, nil
 }
 
+func (l *local) Walk(ctx context.Context, visit func(Info) error) error {
+	return l.walk(ctx, "", visit)
+}
+
+// walk takes a folder's name with a final slash, unless it is the root.
+func (l *local) walk(ctx context.Context, dir string, visit func(Info) error) error {
+	path, err := l.path(ctx, dir)
+	if err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(path)
+	if errors.Is(absence(err), ErrNotFound) {
+		return nil
+	}
+	for i := 0; err == nil && i < len(entries); i++ {
+		name := dir + entries[i].Name()
+		if entries[i].IsDir() {
+			err = l.walk(ctx, name+"/", visit)
+			continue
+		}
+		var stat fs.FileInfo
+		if stat, err = os.Stat(filepath.Join(path, entries[i].Name())); errors.Is(err, ErrNotFound) { // deleted since it was listed
+			err = nil
+		} else if err == nil && stat.Mode().IsRegular() {
+			err = visit(Info{Name: name, Size: stat.Size(), ModTime: stat.ModTime()})
+		}
+	}
+	return err
+}
+
 func readNames(path string) ([]string, error) {
 	dir, err := os.Open(path)
 	if err != nil {
@@ -175,6 +206,13 @@ func (l *local) PutIfAbsent(ctx context.Context, name string, data []byte) error
 	return err
 }
 
+const temporaryPrefix, temporarySuffix = ".tarn-", ".tmp"
+
+// IsTemporary reports whether a base name is that of a file that a local store has not published, as a killed process leaves them.
+func IsTemporary(name string) bool {
+	return strings.HasPrefix(name, temporaryPrefix) && strings.HasSuffix(name, temporarySuffix)
+}
+
 // stage opens a hidden file beside the object's final place.
 func (l *local) stage(ctx context.Context, name string) (*localUpload, error) {
 	path, err := l.path(ctx, name)
@@ -186,7 +224,7 @@ func (l *local) stage(ctx context.Context, name string) (*localUpload, error) {
 		if err := l.makeDurableDir(dir); err != nil {
 			return nil, err
 		}
-		return os.OpenFile(filepath.Join(dir, ".tarn-"+rand.Text()+".tmp"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		return os.OpenFile(filepath.Join(dir, temporaryPrefix+rand.Text()+temporarySuffix), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	}
 	file, err := open()
 	if errors.Is(err, ErrNotFound) { // a remembered directory has been removed

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"sync"
 	"time"
@@ -67,6 +68,21 @@ func (m *memory) List(ctx context.Context, dir, from string) ([]Info, error) {
 		}
 	}
 	return infos, ctx.Err()
+}
+
+func (m *memory) Walk(ctx context.Context, visit func(Info) error) error {
+	m.mu.RLock()
+	objects := maps.Clone(m.objects)
+	m.mu.RUnlock()
+	for name, entry := range objects {
+		if entry.info.Name = name; ctx.Err() != nil {
+			break
+		}
+		if err := visit(entry.info); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
 }
 
 func (m *memory) put(name string, data []byte, replace bool) error {

@@ -36,6 +36,9 @@ type Store interface {
 	// List returns the objects directly in dir whose base names sort at or
 	// after from, in any order. A missing dir is empty.
 	List(ctx context.Context, dir, from string) ([]Info, error)
+	// Walk visits every object at any depth, in any order, up to the first error. An Info's
+	// Name is then the whole name. It follows no link to a folder.
+	Walk(ctx context.Context, visit func(Info) error) error
 	// Create starts an object that replaces any other of its name on Commit.
 	Create(ctx context.Context, name string) (Upload, error)
 	// PutIfAbsent stores an object, or fails with ErrExists. Of several callers
@@ -47,7 +50,7 @@ type Store interface {
 
 // Info describes an object.
 type Info struct {
-	Name    string // the base name
+	Name    string // the base name, except in Walk
 	Size    int64
 	ModTime time.Time
 }

@@ -90,6 +90,7 @@ safe to run again, 4 outcome unknown.`,
 	flags.BoolVar(&a.quiet, "quiet", false, "print no summary and no warnings")
 	root.AddCommand(a.demoCommand(), a.writeCommand(), a.readCommand(), a.mergeCommand(), a.updateCommand(), a.deleteCommand())
 	root.AddCommand(a.changesCommand(), a.diffCommand(), a.historyCommand(), a.describeCommand())
+	root.AddCommand(a.restoreCommand(), a.optimizeCommand(), a.vacuumCommand(), a.checkpointCommand(), a.doctorCommand(), a.convertCommand(), a.cloneCommand())
 	return root
 }
 
@@ -118,6 +119,8 @@ type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
+var worksInSteps = map[string]bool{"optimize": true, "vacuum": true}
+
 func (a *app) report(command *cobra.Command, err error) int {
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
@@ -136,6 +139,8 @@ func (a *app) report(command *cobra.Command, err error) int {
 		status = exitUnknown
 	case errors.Is(err, tarn.ErrConflict):
 		status = exitConflict
+	case errors.Is(err, context.Canceled) && worksInSteps[command.Name()]:
+		message = "interrupted; what was done so far stands, and running this again does the rest"
 	case errors.Is(err, context.Canceled):
 		message = "interrupted; nothing was committed"
 	}

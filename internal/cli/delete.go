@@ -22,20 +22,15 @@ partition columns alone reads no data.`,
 		where string
 		all   bool
 	)
-	r := a.newReporter(command)
+	r := a.newRehearser(command)
 	command.Flags().Var(textFlag(&where, "EXPR"), "where", "delete the rows that match")
 	command.Flags().BoolVar(&all, "all", false, "delete every row")
 	command.MarkFlagsMutuallyExclusive("where", "all")
-	command.RunE = a.action(func(ctx context.Context, args []string) error {
+	command.RunE = r.change(func(ctx context.Context, table *tarn.Table) (*tarn.Result, error) {
 		if where == "" && !all {
-			return usageError("--where or --all is missing")
+			return nil, usageError("--where or --all is missing")
 		}
-		table, err := tarn.NewTable(args[0], &a.options)
-		if err != nil {
-			return err
-		}
-		result, err := table.Delete(ctx, cmp.Or(where, "true"), &tarn.DeleteOptions{DryRun: r.dryRun})
-		return r.conclude(ctx, args[0], result, err)
+		return table.Delete(ctx, cmp.Or(where, "true"), &tarn.DeleteOptions{DryRun: r.dryRun})
 	})
 	return command
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tarn/tarn"
+	"github.com/tarn/tarn/internal/literal"
 	"github.com/tarn/tarn/internal/output"
 )
 
@@ -126,7 +127,7 @@ func (d *descriptionRow) print(out io.Writer, zone *time.Location) error {
 	add("Name", d.Name)
 	add("Comment", d.Comment)
 	add("Version", fmt.Sprint(d.Version))
-	add("Size", fmt.Sprintf("%s in %s, %s", count(d.Rows, "row"), count(d.Files, "file"), byteSize(d.Bytes)))
+	add("Size", fmt.Sprintf("%s in %s, %s", literal.Count(d.Rows, "row"), literal.Count(d.Files, "file"), literal.ByteSize(d.Bytes)))
 	add("Partitioned by", strings.Join(d.PartitionBy, ", "))
 	add("Clustered by", strings.Join(d.ClusterBy, ", "))
 	add("Protocol", fmt.Sprintf("reader %d, writer %d (%s)", d.ReaderVersion, d.WriterVersion, cmp.Or(strings.Join(d.Features, ", "), "no features")))

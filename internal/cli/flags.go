@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,6 +29,21 @@ func sizeFlag(target *int64) parsedFlag {
 		size, ok := protocol.ParseSize(text)
 		if *target = size; !ok {
 			return errors.New("a size is like 512MiB or 2GiB")
+		}
+		return nil
+	}}
+}
+
+func durationFlag(target **time.Duration) parsedFlag {
+	return parsedFlag{"DURATION", func(text string) error {
+		days, isDays := strings.CutSuffix(text, "d")
+		scale := time.Duration(1)
+		if isDays {
+			text, scale = days+"h", 24
+		}
+		d, err := time.ParseDuration(text)
+		if *target = new(d * scale); err != nil || d < 0 || d > math.MaxInt64/scale || isDays && strings.Trim(days, "0123456789.") != "" {
+			return errors.New("a duration is like 90s, 168h or 7d")
 		}
 		return nil
 	}}

@@ -27,7 +27,7 @@ type loader struct {
 }
 
 func (a *app) newLoader(command *cobra.Command) *loader {
-	l := &loader{reporter: a.newReporter(command)}
+	l := &loader{reporter: a.newRehearser(command)}
 	flags := command.Flags()
 	flags.Var(columnsFlag(&l.PartitionBy), "partition-by", "partition a new table by these columns")
 	flags.Var(propertyFlag(&l.Properties), "property", "set a table property (repeatable)")

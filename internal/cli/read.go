@@ -139,7 +139,7 @@ func printExplanation(ctx context.Context, p *printer, snapshot *tarn.Snapshot, 
 		grid.Add("Version", fmt.Sprint(row.Version))
 		grid.Add("Files", fmt.Sprintf("%d of %d read; %d skipped by partition, %d by statistics", read, e.Files, e.FilesSkippedByPartition, e.FilesSkippedByStats))
 		grid.Add("Row groups", fmt.Sprintf("%d of %d read; %d skipped by statistics", e.RowGroups-e.RowGroupsSkipped, e.RowGroups, e.RowGroupsSkipped))
-		grid.Add("To scan", fmt.Sprintf("%s, at most %s", count(e.Rows, "row"), byteSize(e.Bytes)))
+		grid.Add("To scan", fmt.Sprintf("%s, at most %s", literal.Count(e.Rows, "row"), literal.ByteSize(e.Bytes)))
 		return grid.Flush(out, false)
 	})
 }

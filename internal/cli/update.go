@@ -23,19 +23,14 @@ the row as it was. A column may be a field of a struct, such as address.city.`,
 		set []tarn.Assignment
 		o   tarn.UpdateOptions
 	)
-	r := a.newReporter(command)
+	r := a.newRehearser(command)
 	command.Flags().Var(assignmentFlag(&set), "set", "a column and its new value (repeatable)")
 	command.Flags().Var(textFlag(&o.Where, "EXPR"), "where", "update only the rows that match (default all)")
-	command.RunE = a.action(func(ctx context.Context, args []string) error {
+	command.RunE = r.change(func(ctx context.Context, table *tarn.Table) (*tarn.Result, error) {
 		if o.DryRun = r.dryRun; len(set) == 0 {
-			return usageError("--set is missing")
+			return nil, usageError("--set is missing")
 		}
-		table, err := tarn.NewTable(args[0], &a.options)
-		if err != nil {
-			return err
-		}
-		result, err := table.Update(ctx, set, &o)
-		return r.conclude(ctx, args[0], result, err)
+		return table.Update(ctx, set, &o)
 	})
 	return command
 }

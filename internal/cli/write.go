@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/spf13/cobra"
@@ -45,7 +47,11 @@ func (a *app) writeCommand() *cobra.Command {
 		return l.load(ctx, args, loadPlan{
 			newSchema: o.OverwriteSchema, onlyCreates: o.Mode == tarn.ErrorIfExists || o.Mode == tarn.Ignore,
 			store: func(table *tarn.Table, rows array.RecordReader) (*tarn.Result, error) {
-				return table.Write(ctx, rows, &o)
+				result, err := table.Write(ctx, rows, &o)
+				if errors.Is(err, tarn.ErrExists) {
+					err = fmt.Errorf("%w; choose --mode append, overwrite or ignore", err)
+				}
+				return result, err
 			},
 		})
 	})

@@ -42,7 +42,7 @@ func (l *Log) readCheckpointHeader(ctx context.Context, c checkpoint) (*Snapshot
 	s.Version, s.base = c.version, &fileSource{checkpoint: c, state: &lazyFiles{}}
 	var copied [2]bool
 	var v2 *protocol.CheckpointMetadata
-	err := l.readCheckpoint(ctx, c, append([]string{"checkpointMetadata"}, headerKinds...), func(action protocol.Action) {
+	err := l.readCheckpoint(ctx, c, append([]string{"checkpointMetadata"}, headerKinds...), chooseActions, func(action protocol.Action) {
 		s.apply(&action, &copied)
 		v2 = cmp.Or(v2, action.CheckpointMetadata)
 	})
@@ -59,7 +59,12 @@ func (l *Log) readCheckpointHeader(ctx context.Context, c checkpoint) (*Snapshot
 // addCountTag is where a V2 checkpoint may say how many files are live.
 const addCountTag = "numOfAddFiles"
 
-func (l *Log) readCheckpointFiles(ctx context.Context, c checkpoint) (*fileState, error) {
+// readCheckpointFiles reads all the files or, given a sifter, the adds that pass it.
+func (l *Log) readCheckpointFiles(ctx context.Context, c checkpoint, sifter *sifter) (*fileState, error) {
+	kinds, choose := fileKinds, chooser(nil)
+	if sifter != nil {
+		kinds, choose = []string{"add"}, sifter.choose
+	}
 	state, shared := &fileState{}, sharedPartitions{}
 	var sidecars []string
 	var promised string
@@ -72,19 +77,19 @@ func (l *Log) readCheckpointFiles(ctx context.Context, c checkpoint) (*fileState
 			remove.PartitionValues = shared.share(remove.PartitionValues)
 			state.tombstones = append(state.tombstones, remove)
 		}
-		if action.Sidecar != nil { // however it is spelt, it is in the one folder
-			sidecars = append(sidecars, sidecarDir+"/"+path.Base(protocol.DecodePath(action.Sidecar.Path)))
+		if action.Sidecar != nil {
+			sidecars = append(sidecars, sidecarName(action.Sidecar))
 		}
 		if action.CheckpointMetadata != nil {
 			promised = action.CheckpointMetadata.Tags[addCountTag]
 		}
 	}
-	if err := l.readCheckpoint(ctx, c, append([]string{"sidecar", "checkpointMetadata"}, fileKinds...), visit); err != nil {
+	if err := l.readCheckpoint(ctx, c, append([]string{"sidecar", "checkpointMetadata"}, kinds...), choose, visit); err != nil {
 		return nil, err
 	}
 	slices.Sort(sidecars)
 	for _, name := range slices.Compact(sidecars) {
-		err := l.readCheckpointFile(ctx, name, nil, fileKinds, visit)
+		err := l.readCheckpointFile(ctx, name, nil, kinds, choose, visit)
 		if errors.Is(err, storage.ErrNotFound) {
 			err = errs.New(errs.ErrCorrupt, "it is missing")
 		}
@@ -92,10 +97,19 @@ func (l *Log) readCheckpointFiles(ctx context.Context, c checkpoint) (*fileState
 			return nil, fmt.Errorf("the sidecar %s of the checkpoint %s: %w", name, c, err)
 		}
 	}
-	if count, err := strconv.Atoi(promised); err == nil && count != len(state.live) {
-		return nil, errs.New(errs.ErrCorrupt, "the checkpoint %s has %d files, but says that it has %d", c, len(state.live), count)
+	found := len(state.live)
+	if sifter != nil {
+		found += sifter.Dropped
+	}
+	if count, err := strconv.Atoi(promised); err == nil && count != found {
+		return nil, errs.New(errs.ErrCorrupt, "the checkpoint %s has %d files, but says that it has %d", c, found, count)
 	}
 	return state, nil
+}
+
+// sidecarName is in the one folder, however the sidecar is spelt.
+func sidecarName(s *protocol.Sidecar) string {
+	return sidecarDir + "/" + path.Base(protocol.DecodePath(s.Path))
 }
 
 // sharedPartitions lets all the files of a partition hold one map.
@@ -118,9 +132,9 @@ func (s sharedPartitions) share(values protocol.PartitionValues) protocol.Partit
 }
 
 // readCheckpoint visits each action of the named kinds, and maybe others.
-func (l *Log) readCheckpoint(ctx context.Context, c checkpoint, kinds []string, visit func(protocol.Action)) error {
+func (l *Log) readCheckpoint(ctx context.Context, c checkpoint, kinds []string, choose chooser, visit func(protocol.Action)) error {
 	for _, part := range c.parts {
-		if err := l.readCheckpointFile(ctx, logDir+"/"+part.Name, &part, kinds, visit); err != nil {
+		if err := l.readCheckpointFile(ctx, logDir+"/"+part.Name, &part, kinds, choose, visit); err != nil {
 			return fmt.Errorf("the checkpoint %s/%s: %w", logDir, part.Name, err)
 		}
 	}
@@ -128,7 +142,7 @@ func (l *Log) readCheckpoint(ctx context.Context, c checkpoint, kinds []string, 
 }
 
 // readCheckpointFile refuses a file that is not the one listed, if any was. The table may have been deleted and made again.
-func (l *Log) readCheckpointFile(ctx context.Context, name string, listed *storage.Info, kinds []string, visit func(protocol.Action)) error {
+func (l *Log) readCheckpointFile(ctx context.Context, name string, listed *storage.Info, kinds []string, choose chooser, visit func(protocol.Action)) error {
 	object, err := l.env.Store.Open(ctx, name)
 	if err != nil {
 		return err
@@ -152,22 +166,71 @@ func (l *Log) readCheckpointFile(ctx context.Context, name string, listed *stora
 	schema, err := actionSchema(kinds...)
 	for group := 0; err == nil && group < file.Groups(); group++ {
 		// The first field of every action is a required one.
-		if slices.ContainsFunc(schema.Fields, func(kind types.Field) bool { return !file.Range(group, kind, kind.Type.Fields[0]).AllNull }) {
-			err = l.readCheckpointGroup(ctx, file, group, schema, visit)
+		g := rowGroup{l, file, group}
+		present := types.StructOf(slices.DeleteFunc(slices.Clone(schema.Fields), func(kind types.Field) bool { return file.Range(group, kind, kind.Type.Fields[0]).AllNull })...)
+		var chosen parquetio.Selection
+		if len(present.Fields) == 0 {
+			continue
+		}
+		if choose != nil {
+			var rows []uint32
+			rows, err = choose(ctx, g, present)
+			chosen = parquetio.Listed{Positions: rows}
+		}
+		if err == nil {
+			err = g.readActions(ctx, present, chosen, visit)
 		}
 	}
 	return err
 }
 
-func (l *Log) groupRows(ctx context.Context, file *parquetio.File, group int, schema *types.Type) columnar.Stream {
+// rowGroup is one of a checkpoint's.
+type rowGroup struct {
+	log   *Log
+	file  *parquetio.File
+	index int
+}
+
+// rows streams the chosen rows, or all if the selection is nil.
+func (g rowGroup) rows(ctx context.Context, schema *types.Type, chosen parquetio.Selection) columnar.Stream {
 	return columnar.Produce(schema, func(emit func(columnar.Batch) error) error {
-		return file.ReadGroup(ctx, l.env.Pool, group, schema, emit)
+		return g.file.ReadRows(ctx, g.log.env.Pool, g.index, schema, chosen, func(b columnar.Batch, _ int64, _ columnar.Runs) error { return emit(b) })
 	})
 }
 
-func (l *Log) readCheckpointGroup(ctx context.Context, file *parquetio.File, group int, schema *types.Type, visit func(protocol.Action)) error {
+// chooser returns the rows of a group that are worth reading whole, in order, given the kinds of action that are wanted.
+type chooser func(ctx context.Context, g rowGroup, kinds *types.Type) ([]uint32, error)
+
+// chooseActions finds the few rows that have a wanted action, by one field of each.
+func chooseActions(ctx context.Context, g rowGroup, kinds *types.Type) (rows []uint32, err error) {
+	probe, first := types.StructOf(), 0
+	for _, kind := range kinds.Fields {
+		probe.Fields = append(probe.Fields, types.Column(kind.Name, kind.Type.Select([]int{0})))
+	}
+	if len(probe.Fields) == 0 {
+		return nil, nil
+	}
+	err = g.rows(ctx, probe, nil).Recycling().Each(func(b columnar.Batch) error {
+		for _, column := range b.Columns {
+			if columnar.NullCount(column) == b.Rows {
+				continue
+			}
+			for row, present := range columnar.ValidityOf(column).Filled(b.Rows) {
+				if present {
+					rows = append(rows, uint32(first+row))
+				}
+			}
+		}
+		first += b.Rows
+		return nil
+	})
+	slices.Sort(rows)
+	return slices.Compact(rows), err
+}
+
+func (g rowGroup) readActions(ctx context.Context, schema *types.Type, chosen parquetio.Selection, visit func(protocol.Action)) error {
 	withoutStats, row := map[int]*protocol.Add{}, 0
-	err := structs.Decode(l.groupRows(ctx, file, group, schema), structs.NullIsZero, func(action protocol.Action) error {
+	err := structs.Decode(g.rows(ctx, schema, chosen), structs.NullIsZero, func(action protocol.Action) error {
 		if err := action.Validate(); err != nil {
 			return errs.New(errs.ErrCorrupt, "%w", err)
 		}
@@ -181,5 +244,5 @@ func (l *Log) readCheckpointGroup(ctx context.Context, file *parquetio.File, gro
 	if err != nil || len(withoutStats) == 0 {
 		return err
 	}
-	return l.readStructStats(ctx, file, group, withoutStats)
+	return g.readStructStats(ctx, chosen, withoutStats)
 }

@@ -3,6 +3,7 @@ package deltalog
 import (
 	"context"
 	"slices"
+	"strconv"
 
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/parquetio"
@@ -17,14 +18,14 @@ const (
 	parsedPartitionsField = "partitionValues_parsed"
 )
 
-// readStructStats gives statistics to some adds of a row group, by their rows, if it has them as structs.
-func (l *Log) readStructStats(ctx context.Context, file *parquetio.File, group int, adds map[int]*protocol.Add) error {
-	t := file.FieldType("add", parsedStatsField)
+// readStructStats gives statistics to some adds, by their places among the chosen rows, if it has them as structs.
+func (g rowGroup) readStructStats(ctx context.Context, chosen parquetio.Selection, adds map[int]*protocol.Add) error {
+	t := g.file.FieldType("add", parsedStatsField)
 	if t == nil || t.Kind != types.Struct {
 		return nil
 	}
 	schema, first := types.StructOf(types.Column("add", types.StructOf(types.Column(parsedStatsField, t)))), 0
-	return l.groupRows(ctx, file, group, schema).Each(func(b columnar.Batch) error {
+	return g.rows(ctx, schema, chosen).Each(func(b columnar.Batch) error {
 		stats := b.View(schema).Children[0].Children[0]
 		for row := range b.Rows {
 			if add := adds[first+row]; add != nil && stats.Valid.At(row) {
@@ -40,14 +41,16 @@ func (l *Log) readStructStats(ctx context.Context, file *parquetio.File, group i
 func appendStats(out []byte, stats *columnar.View, row int) []byte {
 	out = append(out, '{')
 	for i, cell := range stats.Children {
-		var value []byte
-		if k := cell.Type.Kind; k == types.Struct && cell.Valid.At(row) {
-			value = appendStats(nil, cell, row)
-		} else if !k.IsNested() {
-			value = protocol.EncodeCell(cell.Value(row), cell.Type)
-		}
-		if value != nil {
-			out = append(protocol.AppendMember(out, stats.Type.Fields[i].Name), value...)
+		switch name, k := stats.Type.Fields[i].Name, cell.Type.Kind; {
+		case !cell.Valid.At(row):
+		case k == types.Struct:
+			out = appendStats(protocol.AppendMember(out, name), cell, row)
+		case k.IsInteger():
+			out = strconv.AppendInt(protocol.AppendMember(out, name), cell.Value(row).Int, 10)
+		case !k.IsNested():
+			if value := protocol.EncodeCell(cell.Value(row), cell.Type); value != nil {
+				out = append(protocol.AppendMember(out, name), value...)
+			}
 		}
 	}
 	return append(out, '}')

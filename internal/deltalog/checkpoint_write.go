@@ -46,6 +46,30 @@ func (l *Log) WriteCheckpoint(ctx context.Context, s *Snapshot) error {
 	return l.advanceHint(ctx, written)
 }
 
+// EnsureCheckpoint is WriteCheckpoint, unless the version has a whole one, which readers may be using.
+func (l *Log) EnsureCheckpoint(ctx context.Context, s *Snapshot) error {
+	found, err := l.list(ctx, s.Version)
+	if err != nil {
+		return err
+	}
+	for _, c := range found.checkpoints {
+		if c.version == s.Version {
+			if err := l.checkWhole(ctx, c); !isDamage(err) {
+				return err
+			}
+		}
+	}
+	return l.WriteCheckpoint(ctx, s)
+}
+
+func (l *Log) checkWhole(ctx context.Context, c checkpoint) error {
+	_, err := l.readCheckpointHeader(ctx, c)
+	if err == nil {
+		_, err = l.readCheckpointFiles(ctx, c, nil)
+	}
+	return err
+}
+
 func unexpired(tombstones []*protocol.Remove, retention time.Duration) []*protocol.Remove {
 	cutoff := time.Now().Add(-retention).UnixMilli()
 	return slices.DeleteFunc(slices.Clone(tombstones), func(r *protocol.Remove) bool {

@@ -50,11 +50,37 @@ func (s *Snapshot) Files(ctx context.Context) ([]*protocol.Add, error) {
 	return state.live, nil
 }
 
+// HasNoFiles reports whether the table is empty, if that is known without reading a checkpoint.
+func (s *Snapshot) HasNoFiles() bool {
+	start := &fileState{}
+	if s.base.state != nil {
+		start = s.base.state.loaded.Load()
+	}
+	return start != nil && len(start.live) == 0 && len(replay(start, s.tail.since(0)).live) == 0
+}
+
+// Tombstones returns the removals that the version remembers. The caller must not change them.
+func (s *Snapshot) Tombstones(ctx context.Context) ([]*protocol.Remove, error) {
+	state, err := s.state(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	return state.tombstones, nil
+}
+
+// CheckpointBytes is the size of the checkpoint that the snapshot was read from, without any sidecars.
+func (s *Snapshot) CheckpointBytes() (bytes int64) {
+	for _, part := range s.base.checkpoint.parts {
+		bytes += part.Size
+	}
+	return bytes
+}
+
 func (s *Snapshot) state(ctx context.Context, unusable []storage.Info) (*fileState, error) {
 	return s.files.get(func() (_ *fileState, err error) {
 		start := &fileState{}
 		if s.base.state != nil {
-			start, err = s.base.state.get(func() (*fileState, error) { return s.log.readCheckpointFiles(ctx, s.base.checkpoint) })
+			start, err = s.base.state.get(func() (*fileState, error) { return s.log.readCheckpointFiles(ctx, s.base.checkpoint, nil) })
 		}
 		if isDamage(err) {
 			return s.stateWithout(ctx, append(unusable, s.base.checkpoint.parts[0]), err)

@@ -38,9 +38,16 @@ type checkpoint struct {
 type listing struct {
 	commits     map[int64]storage.Info
 	checkpoints []checkpoint // newest first, and the fewest parts first within a version
-	latest      int64        // -1 if there is nothing
+	// files are all that have a version in their name, in its order.
+	files  []versioned
+	latest int64 // -1 if there is nothing
 	// compactions gives, for a version, the last versions of the compacted logs that start with it.
 	compactions map[int64][]int64
+}
+
+type versioned struct {
+	version int64
+	storage.Info
 }
 
 var (
@@ -64,6 +71,7 @@ func (l *Log) list(ctx context.Context, from int64) (*listing, error) {
 		if err != nil || len(info.Name) <= digits {
 			continue
 		}
+		found.files = append(found.files, versioned{int64(unsigned), info})
 		switch version, suffix := int64(unsigned), info.Name[digits:]; {
 		case suffix == ".json":
 			found.commits[version], found.latest = info, max(found.latest, version)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"sync"
 	"time"
 
@@ -24,6 +25,8 @@ type Log struct {
 
 	mu     sync.Mutex
 	newest *Snapshot
+	// cleaned is when this process last looked for expired commits.
+	cleaned time.Time
 }
 
 // New returns the log of a table that need not exist yet.
@@ -178,6 +181,27 @@ func (l *Log) CommitsBetween(ctx context.Context, from, to *Snapshot) ([]*Commit
 		return held, nil
 	}
 	return l.readCommits(ctx, first, to.Version)
+}
+
+// CommitsAfter is CommitsBetween for those that are still in the log.
+func (l *Log) CommitsAfter(ctx context.Context, from, to *Snapshot) iter.Seq2[*Commit, error] {
+	return func(yield func(*Commit, error) bool) {
+		held := to.tail.since(from.Version + 1)
+		for version := from.Version + 1; version <= to.Version; version++ {
+			if len(held) > 0 && held[0].Version == version {
+				commit := held[0]
+				if held = held[1:]; !commit.compacted {
+					if !yield(commit, nil) {
+						return
+					}
+					continue
+				}
+			}
+			if commit, err := l.ReadCommit(ctx, version); !errors.Is(err, storage.ErrNotFound) && (!yield(commit, err) || err != nil) {
+				return
+			}
+		}
+	}
 }
 
 // Committed records a commit that this process has published on top of a

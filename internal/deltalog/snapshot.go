@@ -64,6 +64,9 @@ func (s *Snapshot) Domain(name string) *protocol.DomainMetadata {
 	return s.domains[name]
 }
 
+// Domains returns the names of the table's domains.
+func (s *Snapshot) Domains() []string { return slices.Sorted(maps.Keys(s.domains)) }
+
 // Clustering returns the stored paths of the columns that the table is clustered by. A nil snapshot has none.
 func (s *Snapshot) Clustering() ([][]string, error) {
 	return protocol.ClusteringColumns(s.Domain(protocol.ClusteringDomain))

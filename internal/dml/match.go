@@ -84,8 +84,8 @@ func (m *merger) sides() (target, source side) {
 
 // match joins the source to the table, of which it reads only the columns of the condition, and only where the source's keys may be.
 func (m *merger) match(ctx context.Context, found *matches) error {
-	if files, err := m.files(ctx); err != nil || len(files) == 0 {
-		return cmp.Or(err, m.readMatching(ctx, nil))
+	if m.txn.Read == nil || m.txn.Read.HasNoFiles() {
+		return m.readMatching(ctx, nil)
 	}
 	target, source := m.sides()
 	j := &join.Join{Env: m.Env, Build: source.schema(m.scope.schema), Probe: target.schema(m.scope.schema), Keys: len(m.on.Keys), BuildRows: m.source.Rows}

@@ -2,10 +2,10 @@
 package dml
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -88,7 +88,7 @@ func (t Table) run(ctx context.Context, in Input, plan func(*operation) error) (
 		t.Env = new(*t.Env)
 		t.Env.Store = forgetfulStore{t.Env.Store}
 	}
-	op := &operation{Table: t, dryRun: in.DryRun, now: time.Now(), txn: txn.Txn{Store: t.Env.Store, Log: t.Log, Read: read, Once: in.Once, Hooks: t.Hooks}}
+	op := &operation{Table: t, dryRun: in.DryRun, now: time.Now(), txn: txn.Txn{Store: t.Env.Store, Log: t.Log, Read: read, Begun: time.Now(), Once: in.Once, Hooks: t.Hooks}}
 	defer func() { // also if the caller's rows panic
 		for _, undo := range op.undo {
 			undo()
@@ -100,31 +100,16 @@ func (t Table) run(ctx context.Context, in Input, plan func(*operation) error) (
 	return op.result, nil
 }
 
-// A change that keeps losing is tried leastAttempts times, and up to mostAttempts while that has taken little time.
-const (
-	leastAttempts, mostAttempts = 10, 100
-	patience                    = 2 * time.Minute
-	longestPause                = 5 * time.Second
-)
-
 // runUntilWon is run for a plan that can start again from a newer version.
-func (t Table) runUntilWon(ctx context.Context, in Input, plan func(*operation) error) (Result, error) {
-	for attempt, begun := 1, time.Now(); ; attempt++ {
-		started := time.Now()
-		result, err := t.run(ctx, in, plan)
-		if !errors.Is(err, errs.ErrConflict) || errors.As(err, new(sourceError)) {
-			return result, err
+func (t Table) runUntilWon(ctx context.Context, in Input, plan func(*operation) error) (result Result, err error) {
+	var spent error // a source cannot be read again, whatever its error says
+	err = txn.UntilWon(ctx, func() (err error) {
+		if result, err = t.run(ctx, in, plan); errors.As(err, new(sourceError)) {
+			spent, err = err, nil
 		}
-		if attempt == mostAttempts || attempt >= leastAttempts && time.Since(begun) > patience {
-			return result, fmt.Errorf("lost to other writers %d times; at last, %w", attempt, err)
-		}
-		// Rivals fall out of step only by pauses that are about as long as their work.
-		select {
-		case <-time.After(rand.N(1 + min(time.Since(started)*time.Duration(min(attempt, 8)), longestPause))):
-		case <-ctx.Done():
-			return result, ctx.Err()
-		}
-	}
+		return err
+	})
+	return result, cmp.Or(spent, err)
 }
 
 // recordChanges starts change files if the table has the feed on. Without them its readers would take
@@ -161,12 +146,15 @@ func (op *operation) files(ctx context.Context) ([]*protocol.Add, error) {
 }
 
 // readMatching makes the change depend on all the files that may hold a row that matches a filter, which may be nil.
-func (op *operation) readMatching(ctx context.Context, filter *expr.Expr) error {
-	files, err := op.readCovered(ctx, func(files []*protocol.Add) ([]*protocol.Add, error) {
+func (op *operation) readMatching(ctx context.Context, filter *expr.Expr) (err error) {
+	var found scan.Pruned
+	if op.txn.Read != nil {
+		found, err = op.scanner.Plan(ctx, op.txn.Read, filter)
+	}
+	op.removed, op.txn.Reads = make(rowMarks, len(found.Files)), &txn.ReadSet{Files: found.Files, Covers: func(files []*protocol.Add) ([]*protocol.Add, error) {
 		pruned, err := op.scanner.Prune(files, filter)
 		return pruned.Files, err
-	})
-	op.removed = make(rowMarks, len(files))
+	}}
 	return err
 }
 

@@ -29,10 +29,8 @@ func (op *operation) markRows(ctx context.Context) (rewritten []int, err error) 
 		if err != nil {
 			return nil, err
 		}
-		left := rows - op.removed[i].Count()
-		if op.txn.Removes = append(op.txn.Removes, file); file.DeletionVector != nil {
-			left -= file.DeletionVector.Cardinality
-		}
+		left := rows - op.removed[i].Count() - file.DeletedRows()
+		op.txn.Removes = append(op.txn.Removes, file)
 		switch {
 		case left == 0:
 		case op.txn.Definition.MarksRows() && left*2 >= rows:

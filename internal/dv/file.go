@@ -39,3 +39,10 @@ func (f *File) Name() string { return fileName(f.id) }
 
 // Bytes returns the content so far.
 func (f *File) Bytes() []byte { return f.data }
+
+// At returns the descriptor of a stored vector, with its file named by an absolute path.
+func At(d *protocol.DeletionVector, path string) *protocol.DeletionVector {
+	moved := *d
+	moved.StorageType, moved.PathOrInlineDV = absolute, path
+	return &moved
+}

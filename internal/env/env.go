@@ -14,9 +14,9 @@ const DefaultMemory = 512 << 20
 // Env is a table's store, and the resources that an operation on it may use.
 type Env struct {
 	Store storage.Store
-	// IsLocal lets the table name files elsewhere on this machine, as a shallow clone does.
-	IsLocal bool
-	Pool    *parallel.Pool
+	// Root is the absolute path of a local table, which may name files elsewhere on this machine, as a shallow clone does.
+	Root string
+	Pool *parallel.Pool
 	// Memory is the budget in bytes. Buffers take well under half of it in all,
 	// because the garbage collector lets the heap grow to twice what is live.
 	Memory  int64

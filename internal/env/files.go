@@ -18,7 +18,7 @@ var ErrFileMissing = errs.New(errs.ErrCorrupt, "it is missing; if this is an old
 func (e *Env) Open(ctx context.Context, path string) (object storage.Object, err error) {
 	store := e.Store
 	name, absolute := protocol.ResolvePath(path)
-	if absolute && (!e.IsLocal || !strings.HasPrefix(name, "/")) {
+	if absolute && (e.Root == "" || !strings.HasPrefix(name, "/")) {
 		return nil, errs.New(errs.ErrUnsupported, "it is outside the table's store, and only a local table can name other local files")
 	}
 	if absolute {

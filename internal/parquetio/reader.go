@@ -55,14 +55,6 @@ func (f *File) ReadGroup(ctx context.Context, pool *parallel.Pool, group int, sc
 	return f.ReadRows(ctx, pool, group, schema, nil, func(b columnar.Batch, _ int64, _ columnar.Runs) error { return emit(b) })
 }
 
-// Selection chooses rows of a row group.
-type Selection interface {
-	// Next returns the first chosen row from one on, or any beyond the group.
-	Next(row int64) int64
-	// Among returns the chosen ones of n rows from first on, counted from first.
-	Among(first int64, n int) columnar.Runs
-}
-
 // ReadRows is ReadGroup for some rows, or for all if the selection is nil. Each batch comes with where its
 // rows were: at some runs from a first row on. Pages without a chosen row are not fetched, unless they are of lists.
 func (f *File) ReadRows(ctx context.Context, pool *parallel.Pool, group int, schema *types.Type, chosen Selection, emit func(b columnar.Batch, first int64, at columnar.Runs) error) error {

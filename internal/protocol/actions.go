@@ -149,6 +149,14 @@ func (a *Add) Key() FileKey { return keyOf(a.Path, a.DeletionVector) }
 // Key returns the file's identity.
 func (r *Remove) Key() FileKey { return keyOf(r.Path, r.DeletionVector) }
 
+// DeletedRows counts the rows that the file's deletion vector deletes.
+func (a *Add) DeletedRows() int64 {
+	if a.DeletionVector == nil {
+		return 0
+	}
+	return a.DeletionVector.Cardinality
+}
+
 // Removal returns the action that deletes the file's rows, at a time in milliseconds.
 func (a *Add) Removal(at int64) *Remove {
 	values := a.PartitionValues

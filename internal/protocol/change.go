@@ -44,6 +44,7 @@ func (d *Definition) Apply(change Change) (next *Definition, warnings []string, 
 		Protocol: &Protocol{MinReaderVersion: 1, MinWriterVersion: 2},
 		Metadata: &Metadata{ID: uuid.NewString(), Format: Format{Provider: "parquet", Options: map[string]string{}}, CreatedTime: new(time.Now().UnixMilli())},
 	}
+	draft.Metadata.Configuration = map[string]string{AutoCompactKey: "true"}
 	if d != nil {
 		draft.Protocol, draft.Metadata = d.Protocol, new(*d.Metadata)
 	}

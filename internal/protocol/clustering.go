@@ -61,3 +61,28 @@ func (d *Definition) CheckClustering(paths [][]string) error {
 	}
 	return nil
 }
+
+// Files that were ordered together form a cube. Their tags, which are Spark's, name it and its columns.
+const (
+	cubeTag        = "ZCUBE_ID"
+	cubeColumnsTag = "ZCUBE_ZORDER_BY"
+	// LiquidProvider marks the files of a clustered table that have been clustered as Spark does it.
+	LiquidProvider = "liquid"
+)
+
+// Cube returns the id of a file's cube and the columns that ordered it. The id is empty if it is in none.
+func (a *Add) Cube() (id string, columns []string) {
+	if a.Tags[cubeTag] == nil || a.Tags[cubeColumnsTag] == nil || json.Unmarshal([]byte(*a.Tags[cubeColumnsTag]), &columns) != nil {
+		return "", nil
+	}
+	return *a.Tags[cubeTag], columns
+}
+
+// CubeTags is the inverse of Cube.
+func CubeTags(id string, columns []string) map[string]*string {
+	if id == "" {
+		return nil
+	}
+	text, _ := json.Marshal(columns) // a table's names are UTF-8
+	return map[string]*string{cubeTag: &id, cubeColumnsTag: new(string(text))}
+}

@@ -97,6 +97,11 @@ func (d *Definition) AcceptsFilesOf(other *Definition) bool {
 		d.Protocol.with(other.Protocol.Features()) == d.Protocol && d.CheckWrite() == nil
 }
 
+// ReadsFilesOf reports whether files that only rearrange the rows of an earlier definition are valid under this one.
+func (d *Definition) ReadsFilesOf(earlier *Definition) bool {
+	return d.ReadsRowsOf(earlier) && d.Protocol.String() == earlier.Protocol.String() && maps.Equal(d.Metadata.Configuration, earlier.Metadata.Configuration)
+}
+
 func extends(wide, narrow *types.Type) bool {
 	if wide.Kind != narrow.Kind || !wide.Kind.IsContainer() {
 		return wide.Equal(narrow) && wide.Length == narrow.Length && wide.Padded == narrow.Padded

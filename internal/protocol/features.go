@@ -29,6 +29,7 @@ const (
 	materializePartitions = "materializePartitionColumns"
 	rowTracking           = "rowTracking"
 	v2Checkpoint          = "v2Checkpoint"
+	DeletionVectors       = "deletionVectors"
 	Clustering            = "clustering"
 	DomainMetadataFeature = "domainMetadata"
 )
@@ -45,7 +46,7 @@ var features = []feature{
 	{name: "timestampNtz", forReaders: true, columnType: types.TimestampNTZ},
 	{name: "variantType", forReaders: true, columnType: types.Variant},
 	{name: "variantShredding", forReaders: true, requires: "variantType", inUse: propertyIsTrue("delta.enableVariantShredding")},
-	{name: "deletionVectors", forReaders: true, inUse: propertyIsTrue(deletionVectorsKey)},
+	{name: DeletionVectors, forReaders: true, inUse: propertyIsTrue(deletionVectorsKey)},
 	{name: "typeWidening", forReaders: true, inUse: (*Definition).TypeWidening},
 	{name: v2Checkpoint, forReaders: true, inUse: wantsV2Checkpoints},
 	{name: "vacuumProtocolCheck", forReaders: true},

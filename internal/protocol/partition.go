@@ -62,7 +62,7 @@ func (p PartitionValues) Get(column types.Field, zone *time.Location) (types.Val
 	if v, ok := literal.Parse(text, column.Type, zone); ok {
 		return v, nil
 	}
-	if text == "__HIVE_DEFAULT_PARTITION__" { // the folders' marker for NULL, which some writers log
+	if text == NullFolder { // which some writers log
 		return types.Value{}, nil
 	}
 	return types.Value{}, errs.New(errs.ErrCorrupt, "the partition value %s of column %q is not a %s", literal.Quote(text), column.Name, column.Type)

@@ -56,8 +56,14 @@ func ResolvePath(path string) (name string, absolute bool) {
 	return DecodePath(path), true
 }
 
+// FileURL returns how the log spells a local file outside the table, given its absolute path.
+func FileURL(path string) string { return "file://" + EncodePath(path) }
+
 // maxFolderName is below the 255 bytes that file systems allow.
 const maxFolderName = 200
+
+// NullFolder stands for NULL in the name of a folder.
+const NullFolder = "__HIVE_DEFAULT_PARTITION__"
 
 // PartitionFolder returns the Hive-style folder for one partition value. The
 // log holds the real value, so a name that is too long is simply cut.
@@ -79,7 +85,7 @@ func PartitionFolder(column string, value *string) string {
 	}
 	folder := cut(column, maxFolderName/2) + "="
 	if value == nil {
-		return folder + "__HIVE_DEFAULT_PARTITION__"
+		return folder + NullFolder
 	}
 	return folder + cut(*value, maxFolderName-len(folder))
 }

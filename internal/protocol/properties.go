@@ -12,6 +12,10 @@ import (
 
 const (
 	appendOnlyKey         = "delta.appendOnly"
+	AutoCompactKey        = "delta.autoOptimize.autoCompact"
+	logCleanupKey         = "delta.enableExpiredLogCleanup"
+	logRetentionKey       = "delta.logRetentionDuration"
+	protectedBeforeKey    = "delta.requireCheckpointProtectionBeforeVersion"
 	changeFeedKey         = "delta.enableChangeDataFeed"
 	checkpointIntervalKey = "delta.checkpointInterval"
 	checkpointPolicyKey   = "delta.checkpointPolicy"
@@ -79,16 +83,16 @@ var settable = map[string]valueRule{
 	targetFileSizeKey:                      byteSize,
 	txnRetentionKey:                        interval,
 	typeWideningKey:                        boolean,
-	"delta.autoOptimize.autoCompact":       oneOf("true", "false", "auto", "legacy"),
+	AutoCompactKey:                         oneOf("true", "false", "auto", "legacy"),
 	"delta.autoOptimize.optimizeWrite":     boolean,
 	"delta.checkpointRetentionDuration":    interval,
 	"delta.dataSkippingStringPrefixLength": atLeast(0),
-	"delta.enableExpiredLogCleanup":        boolean,
+	logCleanupKey:                          boolean,
 	"delta.enableIcebergCompatV1":          boolean,
 	"delta.enableIcebergCompatV2":          boolean,
 	"delta.enableVariantShredding":         boolean,
 	"delta.isolationLevel":                 {"Serializable", func(s string) bool { return s == "Serializable" }, false},
-	"delta.logRetentionDuration":           interval,
+	logRetentionKey:                        interval,
 	"delta.randomizeFilePrefixes":          boolean,
 	"delta.randomPrefixLength":             atLeast(1),
 }

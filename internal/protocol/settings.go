@@ -35,7 +35,7 @@ func (d *Definition) ChangeFeed() bool {
 
 // MarksRows reports whether rows may be deleted by new deletion vectors.
 func (d *Definition) MarksRows() bool {
-	return d.flag(deletionVectorsKey, false) && d.Protocol.Has("deletionVectors")
+	return d.flag(deletionVectorsKey, false) && d.Protocol.Has(DeletionVectors)
 }
 
 // TypeWidening reports whether columns may be given wider types.
@@ -83,17 +83,43 @@ func (d *Definition) TargetFileSize() int64 {
 	return 128 << 20
 }
 
-// TombstoneRetention is how long removed files are remembered. If the property
-// cannot be read they are kept for ever, which is always safe.
+// AutoCompacts reports whether small files are merged after commits.
+func (d *Definition) AutoCompacts() bool {
+	return slices.Contains([]string{"true", "auto", "legacy"}, strings.ToLower(d.Property(AutoCompactKey)))
+}
+
+// TombstoneRetention is how long removed files are kept.
 func (d *Definition) TombstoneRetention() time.Duration {
-	text := d.Property(deletedRetentionKey)
-	if text == "" {
-		return 7 * 24 * time.Hour
+	return d.retention(deletedRetentionKey, 7*24*time.Hour)
+}
+
+// LogRetention is how long commits are kept.
+func (d *Definition) LogRetention() time.Duration {
+	if !d.flag(logCleanupKey, true) {
+		return Forever
 	}
-	if retention, ok := parseInterval(text); ok {
+	return d.retention(logRetentionKey, 30*24*time.Hour)
+}
+
+// Forever is the retention of a property that cannot be read, since that is always safe.
+const Forever = time.Duration(math.MaxInt64)
+
+func (d *Definition) retention(key string, otherwise time.Duration) time.Duration {
+	if d.Property(key) == "" {
+		return otherwise
+	}
+	if retention, ok := parseInterval(d.Property(key)); ok {
 		return retention
 	}
-	return math.MaxInt64
+	return Forever
+}
+
+// ProtectedBefore returns the version below which the log may be cleaned up only all at once.
+func (d *Definition) ProtectedBefore() int64 {
+	if !d.Protocol.Has("checkpointProtection") || d.Property(protectedBeforeKey) == "" {
+		return 0
+	}
+	return int64(d.number(protectedBeforeKey, 0, math.MaxInt))
 }
 
 var intervalUnits = map[string]time.Duration{

@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"errors"
 	"math"
 	"slices"
 	"strconv"
@@ -10,7 +9,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tarn/tarn/internal/literal"
 	"github.com/tarn/tarn/internal/types"
@@ -53,8 +51,7 @@ func (a *Add) LiveRows() int64 {
 // skips the others unparsed. It is not safe for concurrent use.
 type StatsReader struct {
 	columns []ColumnRef
-	text    strings.Reader
-	in      jsontext.Decoder
+	in      skimmer
 	nulls   []int64
 }
 
@@ -62,14 +59,13 @@ type StatsReader struct {
 // Whatever is missing or cannot be parsed is unknown.
 func (r *StatsReader) Read(file *Add, ranges []types.Range) (rows int64) {
 	clear(ranges)
-	if file.Stats == nil {
-		return -1
-	}
 	for i := range r.nulls {
 		r.nulls[i] = -1
 	}
-	rows, err := r.parse(*file.Stats, ranges)
-	if err != nil {
+	if file.Stats == nil {
+		return -1
+	}
+	if rows = r.parse(*file.Stats, ranges); r.in.failed {
 		clear(ranges)
 		return -1
 	}
@@ -91,60 +87,60 @@ func (r *StatsReader) Read(file *Add, ranges []types.Range) (rows int64) {
 	return rows
 }
 
-var errEnough = errors.New("enough")
+// Nulls returns the count of a column's nulls in the file that was read last, or -1.
+func (r *StatsReader) Nulls(column int) int64 { return r.nulls[column] }
 
-func (r *StatsReader) parse(stats string, ranges []types.Range) (rows int64, err error) {
-	r.text.Reset(stats)
-	r.in.Reset(&r.text, lenient, jsontext.AllowInvalidUTF8(true))
+// Columns returns the reader's columns, by their stored names.
+func (r *StatsReader) Columns() []ColumnRef { return r.columns }
+
+func (r *StatsReader) parse(stats string, ranges []types.Range) (rows int64) {
 	count := func(text string) int64 {
 		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 			return max(n, -1)
 		}
 		return -1
 	}
-	rows = -1
-	err = eachMember(&r.in, func(section string) error {
-		switch section {
-		case "numRecords":
-			raw, err := r.in.ReadValue()
-			if rows = count(string(raw)); err == nil && len(r.columns) == 0 {
-				return errEnough
+	r.in, rows = skimmer{rest: stats}, -1
+	for section := range r.in.members {
+		switch kind := r.in.peek(); {
+		case section == "numRecords" && kind >= '0' && kind <= '9':
+			if rows = count(r.in.scalar()); len(r.columns) == 0 {
+				return rows
 			}
-			return err
-		case "minValues":
-			return r.cells(nil, func(i int, text string) { ranges[i].Min = decodeBound(text, r.columns[i].Type, false) })
-		case "maxValues":
-			return r.cells(nil, func(i int, text string) { ranges[i].Max = decodeBound(text, r.columns[i].Type, true) })
-		case "nullCount":
-			return r.cells(nil, func(i int, text string) { r.nulls[i] = count(text) })
+		case section == "minValues":
+			r.cells(nil, func(i int, text string) { ranges[i].Min = decodeBound(text, r.columns[i].Type, false) })
+		case section == "maxValues":
+			r.cells(nil, func(i int, text string) { ranges[i].Max = decodeBound(text, r.columns[i].Type, true) })
+		case section == "nullCount":
+			r.cells(nil, func(i int, text string) { r.nulls[i] = count(text) })
+		default:
+			r.in.skip()
 		}
-		return r.in.SkipValue()
-	})
-	if errors.Is(err, errEnough) {
-		err = nil
 	}
-	return rows, err
+	return rows
 }
 
 // cells walks one section, visiting the text of each wanted column's cell.
-func (r *StatsReader) cells(parent []string, visit func(column int, text string)) error {
-	return eachMember(&r.in, func(name string) error {
-		path := append(slices.Clip(parent), name)
-		under := func(c ColumnRef) bool { return len(c.Path) >= len(path) && slices.Equal(c.Path[:len(path)], path) }
-		switch kind := r.in.PeekKind(); {
-		case !slices.ContainsFunc(r.columns, under), kind == 'n', kind == '[':
-			return r.in.SkipValue()
-		case kind == '{':
-			return r.cells(path, visit)
+func (r *StatsReader) cells(parent []string, visit func(column int, text string)) {
+	depth := len(parent)
+	for name := range r.in.members {
+		leadsTo := func(c ColumnRef) bool {
+			return len(c.Path) > depth && c.Path[depth] == name && slices.Equal(c.Path[:depth], parent)
 		}
-		token, err := r.in.ReadToken()
-		for i, c := range r.columns {
-			if err == nil && slices.Equal(c.Path, path) {
-				visit(i, token.String())
+		switch first, kind := slices.IndexFunc(r.columns, leadsTo), r.in.peek(); {
+		case first < 0, kind == 'n', kind == '[':
+			r.in.skip()
+		case kind == '{':
+			r.cells(r.columns[first].Path[:depth+1], visit)
+		default:
+			text := r.in.scalar()
+			for i, c := range r.columns {
+				if len(c.Path) == depth+1 && leadsTo(c) {
+					visit(i, text)
+				}
 			}
 		}
-		return err
-	})
+	}
 }
 
 // decodeBound returns a value that truly bounds the column, allowing for how writers round.

@@ -24,7 +24,7 @@ const NaNAwareTag = "tarn.nanAwareBounds"
 type ColumnStats struct {
 	Path     []string // as it is stored
 	Type     *types.Type
-	Nulls    int64
+	Nulls    int64       // -1 if it is unknown
 	Min, Max types.Value // invalid if there is no value, or one is NaN
 }
 
@@ -60,7 +60,12 @@ func EncodeStats(rows int64, columns []ColumnStats) string {
 	out := strconv.AppendInt([]byte(`{"numRecords":`), rows, 10)
 	out = appendSection(out, "minValues", columns, func(c ColumnStats) []byte { return encodeBound(c.Min, c.Type, false) })
 	out = appendSection(out, "maxValues", columns, func(c ColumnStats) []byte { return encodeBound(c.Max, c.Type, true) })
-	out = appendSection(out, "nullCount", columns, func(c ColumnStats) []byte { return strconv.AppendInt(nil, c.Nulls, 10) })
+	out = appendSection(out, "nullCount", columns, func(c ColumnStats) []byte {
+		if c.Nulls < 0 {
+			return nil
+		}
+		return strconv.AppendInt(nil, c.Nulls, 10)
+	})
 	return string(append(out, '}'))
 }
 

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/deltalog"
 	"github.com/tarn/tarn/internal/expr"
 	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/internal/types"
@@ -17,6 +19,27 @@ import (
 type Pruned struct {
 	Files                []*protocol.Add
 	ByPartition, ByStats int
+}
+
+// Plan is Prune for all the files of a snapshot. It never holds those of a large checkpoint that it rules out.
+func (s Scanner) Plan(ctx context.Context, snapshot *deltalog.Snapshot, filter *expr.Expr) (Pruned, error) {
+	var sieve *deltalog.Sieve
+	if filter != nil {
+		inFiles := slices.DeleteFunc(slices.Clone(filter.Refs()), func(ref protocol.ColumnRef) bool {
+			return slices.Contains(s.Table.PartitionColumns, s.Table.Schema.Index(ref.Path[0]))
+		})
+		sieve = &deltalog.Sieve{Columns: s.Table.StatsReader(inFiles).Columns(), Keep: func(files []*protocol.Add) ([]*protocol.Add, int, error) {
+			pruned, err := s.Prune(files, filter)
+			return pruned.Files, pruned.ByPartition, err
+		}}
+	}
+	sifted, err := snapshot.Sift(ctx, sieve)
+	if err != nil {
+		return Pruned{}, err
+	}
+	pruned, err := s.Prune(sifted.Files, filter)
+	pruned.ByPartition, pruned.ByStats = pruned.ByPartition+sifted.ByPartition, pruned.ByStats+sifted.Dropped-sifted.ByPartition
+	return pruned, err
 }
 
 // Prune drops the files that cannot hold a row for which the filter, which may be nil, is true.

@@ -1,9 +1,6 @@
 package scan
 
 import (
-	"math"
-	"sort"
-
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/dv"
 )
@@ -44,32 +41,4 @@ func (l liveRows) Among(first int64, n int) (live columnar.Runs) {
 		live, next = live.Add(0, next, int(hole.Start)-next), int(hole.Start+hole.Count)
 	}
 	return live.Add(0, next, n-next)
-}
-
-// listedRows are at some positions of a file, which are in order.
-type listedRows struct {
-	positions []uint32
-	start     int64
-}
-
-func (l listedRows) from(row int64) []uint32 {
-	return l.positions[sort.Search(len(l.positions), func(i int) bool { return int64(l.positions[i]) >= l.start+row }):]
-}
-
-func (l listedRows) Next(row int64) int64 {
-	if rest := l.from(row); len(rest) > 0 {
-		return int64(rest[0]) - l.start
-	}
-	return math.MaxInt64
-}
-
-func (l listedRows) Among(first int64, n int) (runs columnar.Runs) {
-	for _, position := range l.from(first) {
-		at := int64(position) - l.start - first
-		if at >= int64(n) {
-			break
-		}
-		runs = runs.Add(0, int(at), 1)
-	}
-	return runs
 }

@@ -63,6 +63,11 @@ func (t *Txn) catchUp(ctx context.Context) (outcome Outcome, done bool, err erro
 			return outcome, false, err
 		}
 	}
+	if t.base != nil && newest.Version > t.base.Version && len(t.Adds)+len(t.ChangeFiles) > 0 {
+		if err := t.checkVacuums(ctx, newest); err != nil {
+			return outcome, false, err
+		}
+	}
 	t.base = newest
 	return outcome, false, nil
 }
@@ -81,6 +86,8 @@ func (t *Txn) adoptDefinition(newest *deltalog.Snapshot) error {
 		t.Definition = &wanted
 	case t.Reads == nil && newest.AcceptsFilesOf(t.Definition):
 		// Another writer has made the table that this append wanted, or a wider one.
+		t.Definition = newest.Definition
+	case t.Rearranges && newest.ReadsFilesOf(t.Definition):
 		t.Definition = newest.Definition
 	case t.base == nil:
 		return conflict("another writer created the table first")

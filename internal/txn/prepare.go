@@ -25,6 +25,9 @@ func (t *Txn) prepare(ctx context.Context) (*deltalog.Commit, error) {
 		Timestamp: now, Operation: t.Operation, OperationParameters: t.Parameters, OperationMetrics: t.Metrics,
 		IsolationLevel: "Serializable", IsBlindAppend: new(t.Reads == nil), EngineInfo: "Tarn", TxnID: t.id,
 	}
+	if t.Rearranges {
+		info.IsolationLevel = "SnapshotIsolation"
+	}
 	if t.Read != nil {
 		info.ReadVersion = &t.Read.Version
 	}
@@ -61,9 +64,14 @@ func (t *Txn) prepare(ctx context.Context) (*deltalog.Commit, error) {
 		add(protocol.Action{DomainMetadata: domain})
 	}
 	for _, file := range t.Removes {
-		add(protocol.Action{Remove: file.Removal(now)})
+		remove := file.Removal(now)
+		remove.DataChange = !t.Rearranges
+		add(protocol.Action{Remove: remove})
 	}
 	for _, file := range slices.Concat(t.Restated, t.Adds) {
+		if t.Rearranges {
+			file.DataChange = false
+		}
 		add(protocol.Action{Add: file})
 	}
 	for _, file := range t.ChangeFiles {

@@ -2,6 +2,7 @@
 package txn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +34,10 @@ type Txn struct {
 	MustCreate bool
 
 	Adds, Removes []*protocol.Add
+	// Rearranges says that the adds hold just the rows of the removes.
+	Rearranges bool
+	// Begun is a time before any of the change's files was written. A vacuum may have deleted those that are older than its cutoff.
+	Begun time.Time
 	// Restated are live files that are added again, unchanged, so that they get row ids.
 	Restated    []*protocol.Add
 	ChangeFiles []*protocol.ChangeFile
@@ -65,7 +70,7 @@ const maxUnclearAttempts = 4
 // Commit publishes the change. After an error nothing was committed, unless it
 // is ErrOutcomeUnknown: then the change's files must be kept.
 func (t *Txn) Commit(ctx context.Context) (Outcome, error) {
-	if len(t.Removes) > 0 {
+	if len(t.Removes) > 0 && !t.Rearranges {
 		if err := t.CheckRemoval(); err != nil {
 			return Outcome{}, err
 		}
@@ -195,8 +200,8 @@ func (t *Txn) finish(ctx context.Context, commit *deltalog.Commit) (Outcome, err
 
 // keepUp writes the checksum last, since a checkpoint counts the files that it needs.
 func (t *Txn) keepUp(ctx context.Context, committed *deltalog.Snapshot) (err error) {
-	for i := 0; err == nil && i < len(t.Hooks); i++ {
-		err = t.Hooks[i](ctx, committed)
+	for _, hook := range t.Hooks {
+		err = cmp.Or(err, guarded(ctx, hook, committed))
 	}
 	var change deltalog.Totals
 	change.Add(t.Adds, 1)
@@ -205,6 +210,11 @@ func (t *Txn) keepUp(ctx context.Context, committed *deltalog.Snapshot) (err err
 		return fmt.Errorf("writing a checksum: %w", checksumErr)
 	}
 	return err
+}
+
+func guarded(ctx context.Context, hook Hook, committed *deltalog.Snapshot) (err error) {
+	defer errs.Recover(&err)
+	return hook(ctx, committed)
 }
 
 // mayBeBuried reports whether clean-up could have freed the version's name while the
@@ -218,7 +228,7 @@ func (t *Txn) mayBeBuried(ctx context.Context) bool {
 	return err == nil && !present
 }
 
-// Checkpoints returns the hook that writes a checkpoint at the table's interval.
+// Checkpoints returns the hook that writes a checkpoint at the table's interval, and then cleans the log up.
 func Checkpoints(log *deltalog.Log) Hook {
 	return func(ctx context.Context, s *deltalog.Snapshot) error {
 		if s.Version == 0 || s.Version%s.CheckpointInterval() != 0 {
@@ -226,6 +236,9 @@ func Checkpoints(log *deltalog.Log) Hook {
 		}
 		if err := log.WriteCheckpoint(ctx, s); err != nil {
 			return fmt.Errorf("writing a checkpoint: %w", err)
+		}
+		if err := log.CleanUpIfDue(ctx, s); err != nil {
+			return fmt.Errorf("cleaning up the log: %w", err)
 		}
 		return nil
 	}

@@ -2,6 +2,7 @@ package write
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -35,7 +36,7 @@ func (w *Writer) store(p *partition, group *parquetio.RowGroup, last bool) (err 
 	if group != nil {
 		err = file.parquet.Append(group)
 	}
-	if err == nil && file != nil && (last || file.parquet.Size() >= w.table.TargetFileSize()) {
+	if err == nil && file != nil && (last || file.parquet.Size() >= w.fileBytes) {
 		err = w.finish(p)
 	}
 	if err != nil {
@@ -78,12 +79,12 @@ func (w *Writer) finish(p *partition) error {
 	add := &protocol.Add{
 		Path: protocol.EncodePath(file.name), PartitionValues: p.values, Size: file.parquet.Size(),
 		ModificationTime: time.Now().UnixMilli(), DataChange: true, Stats: new(protocol.EncodeStats(file.parquet.Rows(), columns)),
+		Tags: p.tags, ClusteringProvider: p.provider,
 	}
 	if slices.ContainsFunc(columns, func(c protocol.ColumnStats) bool { return c.Type.Kind.IsFloat() }) {
-		add.Tags = nanAware
+		add.Tags = map[string]*string{protocol.NaNAwareTag: new("true")}
+		maps.Copy(add.Tags, p.tags)
 	}
 	p.finished = append(p.finished, add)
 	return nil
 }
-
-var nanAware = map[string]*string{protocol.NaNAwareTag: new("true")}

@@ -12,9 +12,11 @@ import (
 
 // partition is the destination of the rows that share partition values.
 type partition struct {
-	id     int32
-	values protocol.PartitionValues
-	folder string // with a final slash, unless it is empty
+	id       int32
+	values   protocol.PartitionValues
+	tags     map[string]*string
+	provider *string
+	folder   string // with a final slash, unless it is empty
 
 	// The feeding goroutine owns these.
 	open    bool

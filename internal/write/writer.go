@@ -37,6 +37,7 @@ type Writer struct {
 	// changes says that the files are change files.
 	changes bool
 
+	fileBytes  int64
 	groupBytes int64
 	group      parquetio.Accumulator
 	router     *router
@@ -61,7 +62,7 @@ func New(ctx context.Context, e *env.Env, table *protocol.Definition, clustering
 		return nil, err
 	}
 	w := &Writer{env: e, table: table, layout: layout, router: newRouter(table), columns: table.FileColumns(), indexed: table.IndexedColumns(clustering)}
-	w.groupBytes = min(parquetio.GroupBytes, e.Memory/24, max(table.TargetFileSize()/4, 256<<10))
+	w.SetFileSize(table.TargetFileSize())
 	w.flightSize = min(e.Memory/12, int64(e.Pool.Size()+1)*parquetio.GroupBytes)
 	w.inFlight = semaphore.NewWeighted(w.flightSize)
 	ctx, w.cancel = context.WithCancel(ctx)
@@ -71,6 +72,14 @@ func New(ctx context.Context, e *env.Env, table *protocol.Definition, clustering
 	}
 	return w, nil
 }
+
+// SetFileSize replaces the table's target size, before anything is written.
+func (w *Writer) SetFileSize(bytes int64) {
+	w.fileBytes, w.groupBytes = bytes, min(parquetio.GroupBytes, w.env.Memory/24, max(bytes/4, 64<<10))
+}
+
+// GroupBytes is about how much memory the rows of one row group take.
+func (w *Writer) GroupBytes() int64 { return w.groupBytes }
 
 func layoutOf(table *protocol.Definition) (*parquetio.Layout, error) {
 	return parquetio.NewLayout(table.Stored.Select(table.FileColumns()), table.Codec())
@@ -198,6 +207,17 @@ func (w *Writer) PartitionOf(file *protocol.Add) (int, error) {
 		return 0, err
 	}
 	return int(p.id), nil
+}
+
+// Series returns a number like that of PartitionOf, whose files are apart from the partition's others and have some tags and a clustering provider.
+func (w *Writer) Series(file *protocol.Add, tags map[string]*string, provider *string) (int, error) {
+	p, err := w.router.partitionOf(file, w.env.Zone)
+	if err != nil {
+		return 0, err
+	}
+	id := len(w.router.partitions)
+	w.router.partitions = append(w.router.partitions, &partition{id: int32(id), values: p.values, folder: p.folder, tags: tags, provider: provider})
+	return id, nil
 }
 
 // Keep is Write for rows, or a row group as bytes, whose partition is known. They go straight to its file, which

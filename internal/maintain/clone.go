@@ -1,0 +1,144 @@
+package maintain
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"path"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"github.com/tarn/tarn/internal/deltalog"
+	"github.com/tarn/tarn/internal/dv"
+	"github.com/tarn/tarn/internal/env"
+	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/protocol"
+)
+
+// Clone makes a new table of a version of another. A shallow one names that table's files, and a deep one has copies.
+func (t Table) Clone(ctx context.Context, from *env.Env, source *deltalog.Snapshot, location string, shallow bool) (r Result, err error) {
+	if shallow && (from.Root == "" || t.Env.Root == "") {
+		return r, errs.New(errs.ErrUnsupported, "a shallow clone and its source must both be local tables")
+	}
+	if err := cmp.Or(source.CheckWrite(), t.checkAbsent(ctx)); err != nil {
+		return r, err
+	}
+	files, err := source.Files(ctx)
+	if err != nil {
+		return r, err
+	}
+	change := t.begin(nil, "CLONE", map[string]string{"source": env.Redact(location), "sourceVersion": fmt.Sprint(source.Version), "isShallow": fmt.Sprint(shallow)})
+	if change.Definition, err = source.Cloned(); err != nil {
+		return r, err
+	}
+	for _, name := range source.Domains() {
+		change.Domains = append(change.Domains, source.Domain(name))
+	}
+	c := &cloner{Table: t, source: Table{Env: from}}
+	defer func() {
+		for i := 0; i < len(c.created) && !mayStand(r.Outcome, err); i++ {
+			_ = t.Env.Store.Delete(context.WithoutCancel(ctx), c.created[i]) // a leftover only wastes space
+		}
+	}()
+	change.Adds = make([]*protocol.Add, len(files))
+	err = t.Env.Pool.Each(len(files), func(i int) error {
+		file := *files[i]
+		file.DataChange, file.DefaultRowCommitVersion, change.Adds[i] = true, nil, &file
+		take := c.copy
+		if shallow {
+			take = c.link
+		}
+		if err := take(ctx, &file); err != nil {
+			return fmt.Errorf("the source's file %s: %w", files[i].Key().Path, err)
+		}
+		return nil
+	})
+	if err != nil {
+		return r, err
+	}
+	change.Metrics = metrics(map[string]int64{"sourceNumOfFiles": int64(len(files)), "sourceTableSize": sizeOf(files), "copiedFilesSize": c.bytes})
+	r = Result{RowsInserted: rowsOf(files), FilesAdded: len(files), BytesWritten: c.bytes}
+	r.Outcome, err = change.Commit(ctx)
+	return r, err
+}
+
+type cloner struct {
+	Table
+	source Table
+
+	mu      sync.Mutex
+	created []string
+	bytes   int64
+}
+
+// link makes an entry name the source's file by its absolute path.
+func (c *cloner) link(ctx context.Context, file *protocol.Add) error {
+	if missing, err := c.source.firstMissing(ctx, nil, file.Path, file.DeletionVector); err != nil || missing != "" {
+		return cmp.Or(err, env.ErrFileMissing)
+	}
+	paths, err := pathsOf(file.Path, file.DeletionVector)
+	for i, logged := range paths {
+		if name, absolute := protocol.ResolvePath(logged); !absolute {
+			paths[i] = protocol.FileURL(path.Join(filepath.ToSlash(c.source.Env.Root), name))
+		}
+	}
+	if file.Path = paths[0]; len(paths) > 1 {
+		file.DeletionVector = dv.At(file.DeletionVector, paths[1])
+	}
+	return err
+}
+
+// copy makes an entry name copies of the source's file and of its deletion vector. They get
+// new names, so that they can replace nothing, and so that a failure can delete nothing of another's.
+func (c *cloner) copy(ctx context.Context, file *protocol.Add) error {
+	object, err := c.source.Env.Open(ctx, file.Path)
+	if err != nil {
+		return err
+	}
+	defer object.Close()
+	if size := object.Info().Size; size != file.Size {
+		return errs.New(errs.ErrCorrupt, "it has %d bytes, but the log says %d", size, file.Size)
+	}
+	name := "part-" + uuid.NewString() + ".parquet"
+	for _, column := range slices.Backward(slices.Sorted(maps.Keys(file.PartitionValues))) {
+		name = protocol.PartitionFolder(column, file.PartitionValues[column]) + "/" + name
+	}
+	if err := c.store(ctx, name, io.NewSectionReader(object, 0, file.Size)); err != nil {
+		return err
+	}
+	if file.Path = protocol.EncodePath(name); file.DeletionVector == nil {
+		return nil
+	}
+	deleted, err := dv.Load(ctx, c.source.Env.Open, file.DeletionVector, math.MaxInt64)
+	var vectors dv.File
+	if err == nil {
+		file.DeletionVector, err = vectors.Add(deleted)
+	}
+	if err != nil {
+		return err
+	}
+	return c.store(ctx, vectors.Name(), bytes.NewReader(vectors.Bytes()))
+}
+
+func (c *cloner) store(ctx context.Context, name string, content io.Reader) error {
+	upload, err := c.Env.Store.Create(ctx, name)
+	if err != nil {
+		return err
+	}
+	size, err := io.CopyBuffer(upload, content, make([]byte, 256<<10))
+	if err != nil {
+		upload.Abort()
+		return err
+	}
+	c.mu.Lock()
+	c.created, c.bytes = append(c.created, name), c.bytes+size
+	c.mu.Unlock()
+	return upload.Commit()
+}

@@ -1,0 +1,110 @@
+package maintain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/tarn/tarn/internal/dv"
+	"github.com/tarn/tarn/internal/env"
+	"github.com/tarn/tarn/internal/protocol"
+	"github.com/tarn/tarn/storage"
+)
+
+// inventory is the files in a table's folder that may be its data, by their whole names.
+type inventory map[string]storage.Info
+
+// takeInventory lists all but the log, what is hidden or Iceberg's, and the folders of other tables.
+func (t Table) takeInventory(ctx context.Context) (inventory, error) {
+	found, foreign := inventory{}, map[string]bool{}
+	err := t.Env.Store.Walk(ctx, func(file storage.Info) error {
+		if table, _, isLog := strings.Cut("/"+file.Name, "/_delta_log/"); isLog {
+			foreign[strings.TrimPrefix(table, "/")] = true
+		} else if !isHidden(file.Name) {
+			found[file.Name] = file
+		}
+		return nil
+	})
+	delete(foreign, "")
+	for name := range found {
+		for dir := path.Dir(name); dir != "." && len(foreign) > 0; dir = path.Dir(dir) {
+			if foreign[dir] {
+				delete(found, name)
+			}
+		}
+	}
+	return found, err
+}
+
+func isHidden(name string) bool {
+	parts := strings.Split(name, "/")
+	for i, part := range parts {
+		isFolder := i < len(parts)-1
+		switch {
+		case i == 0 && isFolder && part == "metadata":
+			return true
+		case isFolder && (strings.Contains(part, "=") || i == 0 && (part == "_change_data" || part == "_delta_index")), !isFolder && storage.IsTemporary(part):
+		case strings.HasPrefix(part, "_"), strings.HasPrefix(part, "."):
+			return true
+		}
+	}
+	return false
+}
+
+// fileSet is files as a log names them, to be looked up by their names in the store.
+type fileSet struct {
+	// An absolute path may lead into the table by any route, so only its base name is certain.
+	names, bases map[string]bool
+}
+
+func newFileSet() fileSet { return fileSet{map[string]bool{}, map[string]bool{}} }
+
+// add takes a data or change file, and its deletion vector if it has one.
+func (s fileSet) add(logged string, vector *protocol.DeletionVector) error {
+	paths, err := pathsOf(logged, vector)
+	for _, logged := range paths {
+		if name, absolute := protocol.ResolvePath(logged); absolute || !fs.ValidPath(path.Clean(name)) {
+			s.bases[path.Base(name)] = true
+		} else {
+			s.names[path.Clean(name)], s.names[logged] = true, true // some writers do not encode
+		}
+	}
+	return err
+}
+
+func (s fileSet) has(name string) bool { return s.names[name] || s.bases[path.Base(name)] }
+
+// pathsOf returns a file's path in the log, and that of its deletion vector if that is in a file.
+func pathsOf(logged string, vector *protocol.DeletionVector) ([]string, error) {
+	if vector == nil {
+		return []string{logged}, nil
+	}
+	stored, err := dv.Path(vector)
+	if stored == "" {
+		return []string{logged}, err
+	}
+	return []string{logged, stored}, nil
+}
+
+// firstMissing returns the name of a file, or of its deletion vector, that is not there, or "". It trusts the inventory, which may be nil, for those that are.
+func (t Table) firstMissing(ctx context.Context, present inventory, logged string, vector *protocol.DeletionVector) (string, error) {
+	paths, err := pathsOf(logged, vector)
+	for _, logged := range paths {
+		name, _ := protocol.ResolvePath(logged)
+		if _, listed := present[name]; listed {
+			continue
+		}
+		object, err := t.Env.Open(ctx, logged)
+		if errors.Is(err, env.ErrFileMissing) {
+			return name, nil
+		}
+		if err != nil {
+			return "", fmt.Errorf("%s: %w", name, err)
+		}
+		_ = object.Close() // nothing was written
+	}
+	return "", err
+}

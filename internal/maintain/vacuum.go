@@ -1,0 +1,203 @@
+package maintain
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tarn/tarn/internal/deltalog"
+	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/parquetio"
+	"github.com/tarn/tarn/internal/protocol"
+	"github.com/tarn/tarn/internal/txn"
+	"github.com/tarn/tarn/storage"
+)
+
+// ErrShortRetention is within the error for a retention below the table's.
+var ErrShortRetention = errs.New(errs.ErrInvalid, "readers and time travel may still need the files that it would delete")
+
+// Vacuum describes a VACUUM.
+type Vacuum struct {
+	Retain        *time.Duration
+	Force, DryRun bool
+}
+
+// Vacuumed is what a VACUUM deleted, or would.
+type Vacuumed struct {
+	txn.Outcome
+	Files, LogFiles []storage.Info
+}
+
+// Vacuum deletes the files that no version within the retention needs, and the expired part of the log.
+func (t Table) Vacuum(ctx context.Context, spec Vacuum) (v Vacuumed, err error) {
+	s, err := t.writable(ctx)
+	if err != nil {
+		return v, err
+	}
+	retention := *cmp.Or(spec.Retain, new(s.TombstoneRetention()))
+	switch {
+	case retention < 0:
+		return v, errs.New(errs.ErrInvalid, "the retention is negative")
+	case retention < s.TombstoneRetention() && !spec.Force:
+		return v, fmt.Errorf("a retention of %s is below the table's %s, so %w", showDuration(retention), showDuration(s.TombstoneRetention()), ErrShortRetention)
+	}
+	cutoff := time.Now().Add(-retention)
+	present, err := t.takeInventory(ctx)
+	if err != nil {
+		return v, err
+	}
+	err = txn.UntilWon(ctx, func() (err error) {
+		if s, err = t.writable(ctx); err != nil {
+			return err
+		}
+		if v.Files, err = t.unneeded(ctx, s, present, cutoff); err != nil || spec.DryRun || len(v.Files) == 0 {
+			v.Version = s.Version
+			return err
+		}
+		// Writers that commit after this see it, and give up if it may have taken their files. Those before it are seen below.
+		announcement := t.begin(s, txn.VacuumOperation, map[string]string{txn.CutoffParameter: fmt.Sprint(cutoff.UnixMilli()), "retentionMillis": fmt.Sprint(retention.Milliseconds())})
+		announcement.Metrics = metrics(map[string]int64{"numFilesToDelete": int64(len(v.Files))})
+		v.Outcome, err = announcement.Commit(ctx)
+		return err
+	})
+	if err == nil && !spec.DryRun {
+		v.Files, err = t.deleteUnlessAdded(ctx, s, v.Files)
+	}
+	if err == nil {
+		v.LogFiles, err = t.Log.CleanUp(ctx, s, spec.DryRun)
+	}
+	return v, err
+}
+
+// unneeded returns the files that were removed before a cutoff, or that no commit names and that are older than it.
+func (t Table) unneeded(ctx context.Context, s *deltalog.Snapshot, present inventory, cutoff time.Time) (files []storage.Info, err error) {
+	needed, expired, err := references(ctx, s, cutoff)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(present)) {
+		file := present[name]
+		if needed.has(name) || !expired.names[name] && file.ModTime.After(cutoff) {
+			continue
+		}
+		isData := expired.names[name]
+		if !isData {
+			if isData, err = t.looksLikeData(ctx, name); err != nil {
+				return nil, err
+			}
+		}
+		if isData {
+			files = append(files, file)
+		}
+	}
+	return files, nil
+}
+
+// references returns the files that the versions since a cutoff need, and those that were removed before it.
+func references(ctx context.Context, s *deltalog.Snapshot, cutoff time.Time) (needed, expired fileSet, err error) {
+	needed, expired = newFileSet(), newFileSet()
+	live, err := s.Files(ctx)
+	if err != nil {
+		return needed, expired, err
+	}
+	for _, file := range live {
+		err = cmp.Or(err, needed.add(file.Path, file.DeletionVector))
+	}
+	isExpired := func(r *protocol.Remove) bool {
+		return r.DeletionTimestamp != nil && *r.DeletionTimestamp <= cutoff.UnixMilli()
+	}
+	tombstones, _ := s.Tombstones(ctx) // they came with the files
+	for _, r := range tombstones {
+		if isExpired(r) {
+			err = cmp.Or(err, expired.add(r.Path, r.DeletionVector))
+		} else if r.DeletionTimestamp != nil {
+			err = cmp.Or(err, needed.add(r.Path, r.DeletionVector))
+		}
+	}
+	survey, surveyErr := s.Survey(ctx)
+	if err = cmp.Or(err, surveyErr); err != nil {
+		return needed, expired, err
+	}
+	// Only commits name change files, and checkpoints forget removals after the table's own retention, which may be the shorter.
+	for commit, err := range survey.Backward(ctx, cutoff) {
+		for i := 0; err == nil && i < len(commit.Actions); i++ {
+			if action := commit.Actions[i]; action.ChangeFile != nil {
+				err = needed.add(action.ChangeFile.Path, nil)
+			} else if r := action.Remove; r != nil && !isExpired(r) {
+				err = needed.add(r.Path, r.DeletionVector)
+			}
+		}
+		if err != nil {
+			return needed, expired, err
+		}
+	}
+	return needed, expired, nil
+}
+
+// looksLikeData spares what people keep beside a table, such as notes.
+func (t Table) looksLikeData(ctx context.Context, name string) (bool, error) {
+	base := path.Base(name)
+	if strings.HasSuffix(base, ".parquet") || strings.HasPrefix(base, "deletion_vector_") && strings.HasSuffix(base, ".bin") || storage.IsTemporary(base) {
+		return true, nil
+	}
+	if strings.Contains(base, ".") {
+		return false, nil
+	}
+	object, err := t.Env.Store.Open(ctx, name) // Hive gives its files no extension
+	if errors.Is(err, storage.ErrNotFound) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	defer object.Close()
+	start := make([]byte, len(parquetio.Magic))
+	_, err = object.ReadAt(start, 0)
+	return err == nil && string(start) == parquetio.Magic, nil
+}
+
+// deleteUnlessAdded deletes files, except for those that a version after s turns out to name. It returns the ones that it has deleted.
+func (t Table) deleteUnlessAdded(ctx context.Context, s *deltalog.Snapshot, files []storage.Info) (deleted []storage.Info, err error) {
+	added := newFileSet()
+	for some := range slices.Chunk(files, 256) {
+		newest, err := t.Log.Latest(ctx)
+		if err != nil {
+			return deleted, err
+		}
+		if newest.Metadata.ID != s.Metadata.ID {
+			return deleted, errs.New(errs.ErrConflict, "the table was replaced meanwhile")
+		}
+		commits, err := t.Log.CommitsBetween(ctx, s, newest)
+		for _, commit := range commits {
+			for _, action := range commit.Actions {
+				if action.Add != nil {
+					err = cmp.Or(err, added.add(action.Add.Path, action.Add.DeletionVector))
+				} else if action.ChangeFile != nil {
+					err = cmp.Or(err, added.add(action.ChangeFile.Path, nil))
+				}
+			}
+		}
+		if s, some = newest, slices.DeleteFunc(slices.Clone(some), func(file storage.Info) bool { return added.has(file.Name) }); err == nil {
+			err = t.Env.Pool.Each(len(some), func(i int) error { return t.Env.Store.Delete(ctx, some[i].Name) })
+		}
+		if err != nil {
+			return deleted, fmt.Errorf("after deleting at least %d files: %w", len(deleted), err)
+		}
+		deleted = append(deleted, some...)
+	}
+	return deleted, nil
+}
+
+// showDuration writes one as people type it.
+func showDuration(d time.Duration) string {
+	if day := 24 * time.Hour; d >= day && d%day == 0 {
+		return fmt.Sprintf("%dd", d/day)
+	}
+	return d.String()
+}

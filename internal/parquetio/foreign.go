@@ -1,0 +1,75 @@
+package parquetio
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/protocol"
+	"github.com/tarn/tarn/internal/types"
+)
+
+// CheckPortable refuses a file that could not be a table's as it is, because other engines would fail on one of its columns.
+func (f *File) CheckPortable() error {
+	for _, leaf := range f.leaves {
+		m, err := leaf.meaning()
+		if err == nil && (m.unsigned || m.nanosPerUnit == 1) {
+			err = errs.New(errs.ErrUnsupported, "a table's files cannot hold unsigned integers, or times in nanoseconds")
+		}
+		if err != nil {
+			return fmt.Errorf("column %q: %w", strings.Join(leaf.path, "."), err)
+		}
+	}
+	return nil
+}
+
+// FooterStats returns what the footer proves about the last of the fields on a path, in all the row groups.
+func (f *File) FooterStats(path []types.Field) protocol.ColumnStats {
+	t := path[len(path)-1].Type
+	stats, bounded, first := protocol.ColumnStats{Path: protocol.StoredPath(path), Type: t}, true, true
+	for group := range f.Groups() {
+		r := f.Range(group, path...)
+		switch nulls := f.nullsIn(group, path); {
+		case r.AllNull && stats.Nulls >= 0:
+			stats.Nulls += f.GroupRows(group)
+		case nulls < 0 || stats.Nulls < 0:
+			stats.Nulls = -1
+		default:
+			stats.Nulls += nulls
+		}
+		if r.AllNull || f.GroupRows(group) == 0 {
+			continue
+		}
+		if bounded = bounded && r.Min.Valid && r.Max.Valid && !r.NaNAboveMax; bounded && (first || types.Compare(t.Kind, r.Min, stats.Min) < 0) {
+			stats.Min = r.Min
+		}
+		if bounded && (first || types.Compare(t.Kind, r.Max, stats.Max) > 0) {
+			stats.Max = r.Max
+		}
+		first = false
+	}
+	if !bounded {
+		stats.Min, stats.Max = types.Value{}, types.Value{}
+	}
+	return stats
+}
+
+// nullsIn returns -1 if the footer does not tell.
+func (f *File) nullsIn(group int, path []types.Field) int64 {
+	n := f.root
+	for _, field := range path {
+		if n, _ = n.find(field); n == nil {
+			return -1
+		}
+	}
+	if !n.isLeaf() || n.rep > 0 {
+		return -1
+	}
+	if n.def == 0 {
+		return 0
+	}
+	if nulls := f.footer.RowGroups[group].Columns[n.column].Meta.Statistics.NullCount; nulls.Valid {
+		return max(-1, nulls.V)
+	}
+	return -1
+}
