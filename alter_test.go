@@ -283,7 +283,7 @@ func TestFeaturesRaiseTheProtocolNoFurtherThanTheyMust(t *testing.T) {
 	version := f.alter(tarn.SetProperty("delta.enableDeletionVectors", "true")).Version
 	Equal(t, f.actions(version, "protocol")[0]["readerFeatures"], any([]any{"columnMapping", "deletionVectors"}))
 	d := created(t, "id INT", "", "delta.minReaderVersion=2", "delta.minWriterVersion=5").describe()
-	Equal(t, []int{d.ReaderVersion, d.WriterVersion, len(d.Properties)}, []int{2, 5, 0})
+	Equal(t, []int{d.ReaderVersion, d.WriterVersion, len(d.Properties)}, []int{2, 5, 1}) // only that of compaction
 }
 
 func TestDomainMetadata(t *testing.T) {

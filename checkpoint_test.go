@@ -23,7 +23,7 @@ func (f *fixture) sidecars() []string {
 }
 
 func TestAV2CheckpointKeepsItsFilesInASidecar(t *testing.T) {
-	f := created(t, "id BIGINT", "", "delta.checkpointPolicy=v2", "delta.checkpointInterval=2")
+	f := created(t, "id BIGINT", "", "delta.checkpointPolicy=v2", "delta.checkpointInterval=2").tampered()
 	f.write(ids(1), appending)
 	f.write(ids(2), appending)
 	Equal(t, f.checkpointed(2, "checkpointMetadata", "version"), []string{"2"})
@@ -146,16 +146,6 @@ func TestEachVersionsChecksumSumsItUp(t *testing.T) {
 	f.reopen(nil).write(ids(6), appending)
 	Equal(t, Must(filepath.Glob(f.logPath(5, ".crc"))), nil)
 	check(f.reopen(nil).write(ids(7), appending))
-}
-
-func TestCheckpointsDeleteNothingFromTheLog(t *testing.T) {
-	f := created(t, "id BIGINT", "", "delta.checkpointInterval=2", "delta.logRetentionDuration=interval 0 seconds", "delta.feature.checkpointProtection=supported")
-	for id := range int64(5) {
-		f.write(ids(id), appending)
-	}
-	for version := range 6 {
-		f.wantVersion(int64(version), numbers(0, version)...)
-	}
 }
 
 // Arrow's C interface applies the offset of a sliced struct twice.

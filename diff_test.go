@@ -41,7 +41,7 @@ func TestDiffFollowsChangesOfSchema(t *testing.T) {
 }
 
 func TestDiffReadsNoFileThatBothVersionsHave(t *testing.T) {
-	f := newFixture(t)
+	f := newFixture(t).tampered()
 	f.write(ids(1), appending)
 	f.write(ids(2), appending)
 	Check(os.Remove(filepath.Join(f.dir, f.actions(0, "add")[0]["path"].(string))))

@@ -5,7 +5,8 @@
 // through [FromStructs] and [Rows]. A service that appends from many goroutines
 // uses [Table.NewWriter]. [Table.Merge], [Table.Update] and
 // [Table.Delete] change rows, [Table.Alter] changes columns, constraints and
-// properties, and [Table.Changes] reads the change data feed.
+// properties, and [Table.Changes] reads the change data feed. [Table.Doctor],
+// [Table.Optimize] and [Table.Vacuum] look after a table.
 //
 // # Guarantees
 //

@@ -63,7 +63,10 @@ func (f *fixture) reopen(options *tarn.Options) *fixture {
 	return &fixture{Must(tarn.NewTable(f.dir, options)), f.t, f.ctx, f.dir}
 }
 
-const vectorsOn = "delta.enableDeletionVectors=true"
+const (
+	vectorsOn    = "delta.enableDeletionVectors=true"
+	noCompaction = "delta.autoOptimize.autoCompact=false"
+)
 
 var (
 	appending   = &tarn.WriteOptions{Mode: tarn.Append}
@@ -262,6 +265,7 @@ func (f *fixture) actions(version int64, kind string) (found []object) {
 // commit writes a version as another engine might. Each action is JSON text or an object.
 func (f *fixture) commit(version int64, actions ...any) {
 	var text []byte
+	f.tampered()
 	for _, action := range actions {
 		if line, ok := action.(string); ok {
 			text = append(text, line+"\n"...)

@@ -60,7 +60,7 @@ func (f *fixture) writeParquet(path string, record arrow.RecordBatch) {
 func TestCheckpointsComeEveryHundredCommitsByDefault(t *testing.T) {
 	f := newFixture(t)
 	for id := range int64(102) {
-		f.write(ids(id), appending)
+		f.write(ids(id), &tarn.WriteOptions{Mode: tarn.Append, Properties: properties(noCompaction)})
 	}
 	Equal(t, Must(filepath.Glob(filepath.Join(f.dir, "_delta_log", "*.parquet"))), []string{f.logPath(100, ".checkpoint.parquet")})
 	var hint object
@@ -113,7 +113,7 @@ func TestACheckpointHoldsAllThatReplayDoes(t *testing.T) {
 }
 
 func TestOneCompleteSetOfCheckpointPartsIsUsed(t *testing.T) {
-	f := newLog(t, 3, 5)
+	f := newLog(t, 3, 5).tampered()
 	whole := f.checkpoint(3)
 	part := func(n, of int) string { return f.logPath(3, fmt.Sprintf(".checkpoint.%010d.%010d.parquet", n, of)) }
 	Check(os.Remove(f.logPath(3, ".checkpoint.parquet")))
@@ -137,7 +137,7 @@ func TestADamagedCheckpointIsPassedOver(t *testing.T) {
 		"a bad chunk": func(content []byte) []byte { return bytes.Replace(content, []byte("part-0"), []byte("Part-0"), 1) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := newLog(t, 2, 6)
+			f := newLog(t, 2, 6).tampered()
 			path := f.logPath(4, ".checkpoint.parquet")
 			Check(os.WriteFile(path, damage(Must(os.ReadFile(path))), 0o666))
 			f.cleanUp(2)
@@ -190,7 +190,7 @@ func TestDamageIsAnErrorThatNamesTheFile(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := newLog(t, 100, 3)
+			f := newLog(t, 100, 3).tampered()
 			file := Must(damage(f))
 			_, err := f.read("")
 			WantError(t, err, tarn.ErrCorrupt, file)

@@ -101,7 +101,7 @@ func TestCommitsTimesRiseAcrossACheckpointAndTheirEnabling(t *testing.T) {
 	p := f.describe().Properties
 	Equal(t, []string{p["delta.inCommitTimestampEnablementVersion"], p["delta.inCommitTimestampEnablementTimestamp"]}, []string{"1", fmt.Sprint(f.commitTime(1))})
 	f.alter(tarn.UnsetProperty("delta.enableInCommitTimestamps"))
-	Equal(t, f.describe().Properties, properties("delta.checkpointInterval=2"))
+	Equal(t, f.describe().Properties, properties("delta.checkpointInterval=2", "delta.autoOptimize.autoCompact=true"))
 	Equal(t, f.actions(4, "commitInfo")[0]["inCommitTimestamp"], nil)
 }
 

@@ -164,7 +164,7 @@ func TestDynamicPartitionsReplaceOnlyThoseWritten(t *testing.T) {
 func TestAppendOnlyTablesKeepTheirRows(t *testing.T) {
 	f := newFixture(t)
 	f.write(rows("id INT, v INT", `[{"id":1}]`), &tarn.WriteOptions{Properties: map[string]string{"delta.appendonly": "TRUE"}})
-	Equal(t, f.actions(0, "metaData")[0]["configuration"], any(object{"delta.appendOnly": "true"}))
+	Equal(t, f.actions(0, "metaData")[0]["configuration"], any(object{"delta.appendOnly": "true", "delta.autoOptimize.autoCompact": "true"}))
 	f.write(ids(2), appending)
 	f.refuses(ids(3), overwriting, tarn.ErrConstraint, "append-only")
 	_, err := f.Upsert(f.ctx, rows("id INT, v INT", `[{"id":1,"v":1}]`), []string{"id"}, nil)

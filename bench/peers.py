@@ -82,6 +82,35 @@ def upsert(way: str, target: str, rows: Any) -> None:
     merge.when_matched_update_all().when_not_matched_insert_all().execute()
 
 
+SMALL_COMMITS = 300
+
+
+def append_one_by_one(target: str) -> None:
+    def event(number: int) -> Any:
+        return pa.table({"id": [number], "text": [f"event {number}"]})
+
+    write_deltalake(target, event(0))
+    table = DeltaTable(target)
+    for number in range(1, SMALL_COMMITS):
+        write_deltalake(table, event(number), mode="append")
+
+
+def read_listed(table: str, where: str) -> Iterable[Any]:
+    for uri in DeltaTable(table).file_uris(file_pruning_predicate=where):
+        path = Path(uri.removeprefix("file://"))
+        rows, (column, value) = pyarrow.parquet.ParquetFile(path).read(), path.parent.name.split("=")
+        yield rows.append_column(column, [[int(value)] * rows.num_rows])
+
+
+LOOKUPS: dict[str, Callable[[str, str], Iterable[Any]]] = {
+    "delta-rs file_uris with a predicate": read_listed,
+    "delta-rs scan with a predicate": lambda table, where: DeltaTable(table).scan(predicate=where),
+    "delta-rs query with a condition": lambda table, where: (
+        QueryBuilder().register("t", DeltaTable(table)).execute(f"SELECT * FROM t WHERE {where}")
+    ),
+}
+
+
 def with_spark(args: argparse.Namespace, rows: Any) -> tuple[Callable[[], object], Callable[[], object]]:
     spark, table = spark_session(args.target), f"delta.`{args.target}`"
     statement = f"DELETE FROM {table} WHERE {args.where}"
@@ -98,9 +127,9 @@ def with_spark(args: argparse.Namespace, rows: Any) -> tuple[Callable[[], object
     return prepare, lambda: spark.sql(statement).collect()
 
 
-def scan(way: str, table: str, dump: str) -> None:
+def scan(way: str, table: str, where: str, dump: str) -> None:
     writer = None
-    for batch in SCANS[way](table):
+    for batch in LOOKUPS[way](table, where) if where else SCANS[way](table):
         if dump:
             rows = pa.table(batch)
             writer = writer or pa.ipc.new_stream(dump, rows.schema)
@@ -120,9 +149,12 @@ def plan(args: argparse.Namespace) -> tuple[Callable[[], object], Callable[[], o
             lambda: shutil.rmtree(args.target, ignore_errors=True),
             lambda: LOADS[args.way](args.source, args.target),
         ),
-        "scan": (lambda: None, lambda: scan(args.way, args.source, args.target)),
+        "scan": (lambda: None, lambda: scan(args.way, args.source, args.where, args.target)),
         "overwrite": (lambda: None, lambda: write_deltalake(args.target, rows, mode="overwrite")),
         "upsert": (again, lambda: upsert(args.way, args.target, rows)),
+        "commits": (lambda: shutil.rmtree(args.target, ignore_errors=True), lambda: append_one_by_one(args.target)),
+        "compact": (again, lambda: DeltaTable(args.target).optimize.compact()),
+        "zorder": (again, lambda: DeltaTable(args.target).optimize.z_order(["l_partkey", "l_shipdate"])),
         "delete": (again, lambda: DeltaTable(args.target).delete(args.where)),
     }
     return jobs[args.job]
@@ -133,9 +165,9 @@ def main() -> None:
     parser.add_argument("--source", default="", help="the file or table to read")
     parser.add_argument("--target", default="", help="the table to write, or the file for a scan's rows")
     parser.add_argument("--table", default="", help="the table that each run of a change starts from")
-    parser.add_argument("--where", default="", help="the rows to delete")
+    parser.add_argument("--where", default="", help="the rows to delete or scan")
     parser.add_argument("--repeats", type=int, default=1)
-    parser.add_argument("job", choices=["load", "scan", "overwrite", "upsert", "delete"])
+    parser.add_argument("job")
     parser.add_argument("way")
     args = parser.parse_args()
 

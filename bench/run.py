@@ -11,7 +11,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass, field
+import uuid
 from importlib.metadata import version
 from pathlib import Path
 
@@ -19,114 +19,16 @@ import peers
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet
-from deltalake import DeltaTable, QueryBuilder
+from deltalake import DeltaTable, convert_to_deltalake, write_deltalake
+from harness import TARN, TARN_REUSING, WITH_VECTORS, Bench, Case, report
 
-ROUNDS = 5
 SMALL_ROWS = 25_000
-TARN = "Tarn"
-TARN_REUSING = "Tarn with ReuseBuffers"
-WITH_VECTORS = " with deletion vectors"
 CHANGED_ROWS = 30_000
+SMALL_FILES = 1000
 KEY = ["l_orderkey", "l_linenumber"]
 DELETED = "l_partkey % 200 = 7"
-
-
-@dataclass
-class Case:
-    title: str
-    job: str
-    ways: list[str]
-    source: Path
-    repeats: int
-    """How many timed runs each process makes."""
-    expected: Path
-    """A Parquet file of the rows that must come out."""
-    tables: dict[str, Path] = field(default_factory=dict)
-    """The table that a way changes or scans, if it has one of its own."""
-
-
-@dataclass
-class Measurement:
-    seconds: list[float] = field(default_factory=list)
-    peak_bytes: int = 0
-    stored_bytes: int = 0
-
-
-def digest(rows: pl.DataFrame) -> tuple[object, int, object]:
-    """Summarise every value of every row, in any order of the rows."""
-    return rows.schema, rows.height, rows.hash_rows().sum()
-
-
-class Bench:
-    def __init__(self, tools: Path, scratch: Path) -> None:
-        self.tools = tools
-        self.target = scratch / "target"
-
-    def work(
-        self, job: str, way: str, source: Path, target: Path | None, repeats: int, table: Path | None = None
-    ) -> tuple[list[float], int]:
-        program: list[str | Path] = [sys.executable, Path(peers.__file__)]
-        if way.startswith(TARN):
-            program = [self.tools / "bin/worker"]
-        os.sync()  # so that nobody pays for what the last process left unwritten
-        options = {"source": source, "target": target, "table": table, "where": DELETED, "repeats": str(repeats)}
-        arguments = [*(f"--{name}={value or ''}" for name, value in options.items()), job, way]
-        result = json.loads(subprocess.run([*program, *arguments], check=True, stdout=subprocess.PIPE).stdout)
-        return result["seconds"], result["peak_bytes"]
-
-    def check(self, case: Case, way: str, into: Measurement) -> None:
-        """Stop unless what a way has just written, or would scan, is the expected rows."""
-        if case.job == "scan":
-            self.work(case.job, way, case.tables.get(way, case.source), self.target, 0)
-            rows = pl.read_ipc_stream(self.target)
-            self.target.unlink()
-        else:
-            table = DeltaTable(self.target)
-            rows = pl.DataFrame(pa.table(QueryBuilder().register("t", table).execute("SELECT * FROM t").read_all()))
-            files = [Path(file.removeprefix("file://")) for file in table.file_uris()]
-            if way in case.tables:  # the others are links to the files that were there
-                files = [file for file in self.target.glob("[!_.]*") if file.stat().st_nlink == 1]
-            into.stored_bytes = sum(file.stat().st_size for file in files)
-        if digest(rows) != digest(pl.read_parquet(case.expected)):
-            sys.exit(f"{case.title}: {way} gave other rows")
-
-    def measure(self, case: Case) -> dict[str, Measurement]:
-        results = {way: Measurement() for way in [TARN, *case.ways]}
-        for round_number in range(ROUNDS):
-            for way, result in results.items():
-                is_spark, is_last = way.startswith(peers.SPARK), round_number == ROUNDS - 1
-                if is_spark and not is_last:  # it takes a minute to get warm
-                    continue
-                table, repeats = case.tables.get(way), 3 if is_spark else case.repeats
-                source, target = (table or case.source, None) if case.job == "scan" else (case.source, self.target)
-                seconds, peak_bytes = self.work(case.job, way, source, target, repeats, table)
-                result.seconds += seconds
-                result.peak_bytes = max(result.peak_bytes, 0 if is_spark else peak_bytes)
-                if is_last:
-                    self.check(case, way, result)
-                shutil.rmtree(self.target, ignore_errors=True)
-        return results
-
-
-def report(case: Case, results: dict[str, Measurement]) -> None:
-    medians = {way: statistics.median(result.seconds) for way, result in results.items()}
-    best_peer = min((way for way in case.ways if not way.startswith(TARN)), key=medians.__getitem__)
-    print(f"\n### {case.title}\n")
-    print("| Engine | Median | Range | Times Tarn's | Peak memory | Files |\n|---|--:|--:|--:|--:|--:|")
-    for way, result in results.items():
-        ratio = f"{medians[way] / medians[TARN]:.2f}"
-        cells = [
-            way,
-            f"{1000 * medians[way]:,.0f} ms",
-            f"{1000 * min(result.seconds):,.0f} to {1000 * max(result.seconds):,.0f}",
-            f"**{ratio}**" if way == best_peer else ratio,
-            f"{result.peak_bytes / 1e6:,.0f} MB" if result.peak_bytes else "",
-            f"{result.stored_bytes / 1e6:.2f} MB" if result.stored_bytes else "",
-        ]
-        print("| " + " | ".join(cells) + " |", flush=True)
-    if case.job != "scan" and TARN + WITH_VECTORS in medians:
-        lead = medians[best_peer] / medians[TARN + WITH_VECTORS]
-        print(f"\nWith deletion vectors Tarn is **{lead:.1f}** times as fast as the fastest peer.")
+PLANNING = "Finding a row among a million files"
+GROWTH = "24,612 one-row commits"
 
 
 def save_stream(rows: pa.Table, path: Path) -> Path:
@@ -138,8 +40,7 @@ def save_stream(rows: pa.Table, path: Path) -> Path:
 def prepare_changes(bench: Bench, scratch: Path, lineitem: Path) -> list[Case]:
     """Each engine starts from the table that it writes itself, except that Spark takes Tarn's."""
     ours, marked, theirs = scratch / "ours", scratch / "marked", scratch / "theirs"
-    tarn = bench.tools / "bin/tarn"
-    subprocess.run([tarn, "write", marked, lineitem, "--deletion-vectors", "--quiet"], check=True)
+    bench.tarn("write", marked, lineitem, "--deletion-vectors")
     tables = {TARN: ours, TARN + WITH_VECTORS: marked, peers.SPARK: ours, peers.SPARK + WITH_VECTORS: marked}
     tables |= dict.fromkeys(peers.MERGES, theirs)
     rows, schema = pl.read_parquet(lineitem), pyarrow.parquet.read_schema(lineitem)
@@ -147,7 +48,7 @@ def prepare_changes(bench: Bench, scratch: Path, lineitem: Path) -> list[Case]:
     def change(title: str, name: str, job: str, ways: list[str], expected: pl.DataFrame) -> Case:
         expected.write_parquet(scratch / f"{name}.parquet", compression="lz4")
         ways = [TARN + WITH_VECTORS, *ways, peers.SPARK, peers.SPARK + WITH_VECTORS]
-        return Case(title, job, ways, scratch / f"{name}.arrow", 1, scratch / f"{name}.parquet", tables)
+        return Case(title, job, ways, scratch / f"{name}.arrow", 1, scratch / f"{name}.parquet", tables, DELETED)
 
     def upsert(title: str, name: str, old: pl.DataFrame, new: pl.DataFrame) -> Case:
         source = pl.concat([old.with_columns(pl.col("l_comment") + "!"), new])
@@ -166,6 +67,72 @@ def prepare_changes(bench: Bench, scratch: Path, lineitem: Path) -> list[Case]:
         upsert("Upsert of recent keys", "recent", rows.tail(CHANGED_ROWS // 2), newer),
         change("Scattered 0.5% delete", "delete", "delete", peers.MERGES[:1], rows.remove(pl.sql_expr(DELETED))),
     ]
+
+
+def prepare_maintenance(bench: Bench, scratch: Path, lineitem: Path) -> list[Case]:
+    """Both engines start from the same table, which Tarn has not written."""
+    rows, pieces = pyarrow.parquet.read_table(lineitem), scratch / "pieces"
+    pieces.mkdir()
+    size = -(-rows.num_rows // SMALL_FILES)
+    for i in range(SMALL_FILES):
+        pyarrow.parquet.write_table(rows.slice(i * size, size), pieces / f"{i:04}.parquet")
+    convert_to_deltalake(pieces)
+    numbers = range(peers.SMALL_COMMITS)
+    pl.DataFrame({"id": numbers, "text": [f"event {n}" for n in numbers]}).write_parquet(scratch / "events.parquet")
+    ways, both = ["delta-rs"], [TARN, "delta-rs"]
+    probes = ["l_partkey = 123456", "l_shipdate = '1996-03-13'"]
+    return [
+        Case("300 one-row commits", "commits", ways, lineitem, 1, scratch / "events.parquet"),
+        Case("Compaction of 1,000 files", "compact", ways, lineitem, 1, lineitem, dict.fromkeys(both, pieces)),
+        Case("Z-order", "zorder", ways, lineitem, 1, lineitem, dict.fromkeys(both, scratch / "theirs"), probes=probes),
+    ]
+
+
+def prepare_planning(scratch: Path) -> Case:
+    """Have delta-rs checkpoint a log of a million files, of which only the one that is looked for exists."""
+    table, wanted = scratch / "million", 654_321
+    columns = ["id", *(f"c{i}" for i in range(4))]
+    rows = pl.DataFrame({name: [1000 * wanted + 5] for name in columns}).with_columns(
+        day=pl.lit(wanted % 1000, pl.Int64)
+    )
+    write_deltalake(table, rows.to_arrow(), partition_by=["day"])
+    rows.write_parquet(scratch / "found.parquet")
+    with (table / f"_delta_log/{1:020}.json").open("w") as commit:
+        for n in (n for n in range(1_000_000) if n != wanted):
+            lowest, highest = (dict.fromkeys(columns, 1000 * n + end) for end in (0, 999))
+            stats = {
+                "numRecords": 1000,
+                "minValues": lowest,
+                "maxValues": highest,
+                "nullCount": dict.fromkeys(columns, 0),
+            }
+            add: dict[str, object] = {
+                "path": f"day={n % 1000}/part-{uuid.uuid4()}.parquet",
+                "partitionValues": {"day": str(n % 1000)},
+            }
+            add |= {
+                "size": 1 << 20,
+                "modificationTime": n,
+                "dataChange": True,
+                "stats": json.dumps(stats, separators=(",", ":")),
+            }
+            commit.write(json.dumps({"add": add}) + "\n")
+    DeltaTable(table).create_checkpoint()
+    where = f"id = {1000 * wanted + 5}"
+    return Case(PLANNING, "scan", list(peers.LOOKUPS), table, 1, scratch / "found.parquet", where=where)
+
+
+def report_growth(bench: Bench) -> None:
+    os.sync()
+    command = [str(bench.tools / "bin/worker"), f"--target={bench.target}", "growth"]
+    result = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    shutil.rmtree(bench.target)
+    first, last = sum(result["commits"][:1000]), sum(result["commits"][-1000:])
+    grown, once = (1000 * statistics.median(result[name]) for name in ("scans_grown", "scans_once"))
+    print(f"\n### {GROWTH}\n\n| Measure | Result |\n|---|---|")
+    print(f"| Live files at the end | {result['files']} |")
+    print(f"| The last thousand commits | {last:.2f} s, or **{last / first:.2f}** times the first thousand |")
+    print(f"| Opening and scanning it | {grown:.1f} ms, or **{grown - once:.1f} ms** more than if written at once |")
 
 
 def prepare(bench: Bench, scratch: Path) -> list[Case]:
@@ -189,6 +156,7 @@ def prepare(bench: Bench, scratch: Path) -> list[Case]:
             scratch / "small.parquet",
         ),
         *prepare_changes(bench, scratch, lineitem),
+        *prepare_maintenance(bench, scratch, lineitem),
     ]
 
 
@@ -203,6 +171,11 @@ def main() -> None:
         for case in prepare(bench, Path(scratch)):
             if re.search(pattern, case.title):
                 report(case, bench.measure(case))
+        if re.search(pattern, PLANNING):
+            case = prepare_planning(Path(scratch))
+            report(case, bench.measure(case))
+        if re.search(pattern, GROWTH):
+            report_growth(bench)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
-from deltalake import DeltaTable, QueryBuilder, write_deltalake
+from deltalake import DeltaTable, QueryBuilder, convert_to_deltalake, write_deltalake
 from serving import load, save, serve
 
 
@@ -28,6 +28,19 @@ def clean_up(table: str) -> None:
     """Write a checkpoint, and delete the log before it that has expired."""
     DeltaTable(table).create_checkpoint()
     DeltaTable(table).cleanup_metadata()
+
+
+def read_with_pyarrow(table: str, rows: str) -> None:
+    """Read as to_pandas() does."""
+    save(DeltaTable(table).to_pyarrow_table(), rows)
+
+
+def scatter(table: str, files: int) -> None:
+    """Make a table that has one row in each of its files."""
+    Path(table).mkdir()
+    for number in range(files):
+        pyarrow.parquet.write_table(pa.table({"id": [number]}), f"{table}/{number}.parquet")
+    convert_to_deltalake(table)
 
 
 def expect_txn(table: str, app: str, version: int) -> None:
@@ -53,4 +66,4 @@ def write_parquet(file: str, rows: str, **options: Any) -> None:
 
 
 if __name__ == "__main__":
-    serve(read, write, delete, clean_up, expect_txn, parse, write_parquet)
+    serve(read, read_with_pyarrow, scatter, write, delete, clean_up, expect_txn, parse, write_parquet)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -107,4 +108,20 @@ func TestLocalMakesARemovedFolderAgain(t *testing.T) {
 	Check(os.RemoveAll(dir))
 	Check(s.PutIfAbsent(t.Context(), "log/0", []byte("second")))
 	Equal(t, content(t, s, "log/0"), "second")
+}
+
+func TestWalkGivesEveryObjectItsWholeName(t *testing.T) {
+	for _, store := range []storage.Store{storage.Memory(), Must(storage.Local(filepath.Join(t.TempDir(), "new")))} {
+		walk := func() (found []string) {
+			Check(store.Walk(t.Context(), func(info storage.Info) error {
+				found = append(found, fmt.Sprint(info.Name, " ", info.Size))
+				return nil
+			}))
+			return found
+		}
+		Equal(t, walk(), nil)
+		Check(errors.Join(storage.Put(t.Context(), store, "a", []byte("1")), storage.Put(t.Context(), store, "b c/.d/e%", []byte("22"))))
+		SameSet(t, walk(), []string{"a 1", "b c/.d/e% 2"})
+		WantError(t, store.Walk(t.Context(), func(storage.Info) error { return fs.ErrClosed }), fs.ErrClosed)
+	}
 }

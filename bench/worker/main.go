@@ -30,7 +30,7 @@ var (
 	target  = flag.String("target", "", "the table to write, or the file for a scan's rows")
 	repeats = flag.Int("repeats", 1, "timed runs after the warm-up")
 	table   = flag.String("table", "", "the table that each run of a change starts from")
-	where   = flag.String("where", "", "the rows to delete")
+	where   = flag.String("where", "", "the rows to delete or scan")
 	profile = flag.String("profile", "", "write a CPU profile here")
 	ctx     = context.Background()
 )
@@ -54,7 +54,7 @@ func load() {
 }
 
 func scan() {
-	batches := must(must(must(tarn.Open(ctx, *source, nil)).Latest(ctx)).Scan(ctx, &tarn.ScanOptions{ReuseBuffers: strings.Contains(flag.Arg(1), "ReuseBuffers")}))
+	batches := must(must(must(tarn.Open(ctx, *source, nil)).Latest(ctx)).Scan(ctx, &tarn.ScanOptions{Where: *where, ReuseBuffers: strings.Contains(flag.Arg(1), "ReuseBuffers")}))
 	defer batches.Release()
 	var dump *ipc.Writer
 	if *target != "" {
@@ -101,6 +101,14 @@ func main() {
 	case "upsert":
 		rows := inMemory()
 		prepare, work = restore, func() { must(tarn.Upsert(ctx, *target, rows(), []string{"l_orderkey", "l_linenumber"}, nil)) }
+	case "commits":
+		prepare, work = func() { check(os.RemoveAll(*target)) }, func() { appendOneByOne(*target, smallCommits) }
+	case "compact", "zorder":
+		order := map[string][]string{"zorder": {"l_partkey", "l_shipdate"}}[flag.Arg(0)]
+		prepare, work = restore, func() { must(must(tarn.Open(ctx, *target, nil)).Optimize(ctx, &tarn.OptimizeOptions{ZOrderBy: order})) }
+	case "growth":
+		check(json.NewEncoder(os.Stdout).Encode(grow()))
+		return
 	case "delete":
 		prepare, work = restore, func() { must(must(tarn.Open(ctx, *target, nil)).Delete(ctx, *where, nil)) }
 	}

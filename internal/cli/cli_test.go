@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/spf13/cobra"
 
 	"github.com/tarn/tarn"
 	. "github.com/tarn/tarn/internal/testkit"
@@ -52,7 +53,7 @@ func TestScripts(t *testing.T) {
 func TestCommitOutcomesHaveTheirOwnExitStatus(t *testing.T) {
 	for err, want := range map[error]int{tarn.ErrConflict: 3, tarn.ErrOutcomeUnknown: 4, tarn.ErrCorrupt: 1, context.Canceled: 1} {
 		a := &app{console: console{stderr: new(bytes.Buffer)}, started: true}
-		Equal(t, a.report(nil, fmt.Errorf("write: %w", err)), want)
+		Equal(t, a.report(new(cobra.Command), fmt.Errorf("write: %w", err)), want)
 	}
 }
 

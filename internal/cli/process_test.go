@@ -45,7 +45,7 @@ func TestEightProcessesMakeFourHundredCommitsAndEveryRowOnce(t *testing.T) {
 		}
 		running.Go(func() {
 			for n := range appends {
-				result := runTarn(t, fmt.Sprintf("writer,n\n%d,%d\n", writer, n), "write", table, "-", "--mode", "append", "--format", "json")
+				result := runTarn(t, fmt.Sprintf("writer,n\n%d,%d\n", writer, n), "write", table, "-", "--mode", "append", "--format", "json", "--property", "delta.autoOptimize.autoCompact=false")
 				versions[writer*appends+n], _, _ = strings.Cut(strings.TrimPrefix(result, `{"version":`), ",")
 			}
 		})

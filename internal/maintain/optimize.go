@@ -72,7 +72,7 @@ func (t Table) Optimize(ctx context.Context, spec Optimize) (Result, error) {
 			target := cmp.Or(spec.TargetSize, s.TargetFileSize())
 			bins, err := o.plan(s, &spec, target, slices.DeleteFunc(slices.Clone(files), func(file *protocol.Add) bool {
 				key := protocol.FileKey{Path: file.Key().Path}
-				return !waiting[key] && (!o.written[key] || isOrdered(file))
+				return !waiting[key] && !o.written[key]
 			}))
 			// What each step leaves over may be merged in a further round.
 			if more = len(bins) > 0; err != nil {
@@ -99,6 +99,8 @@ func (o *optimizer) plan(s *deltalog.Snapshot, spec *Optimize, target int64, fil
 	if err != nil || spec.PurgeOnly {
 		return purgeBins(files), err
 	}
+	// Only plain files are worth a further round. It ends, since each leaves fewer of them small.
+	files = slices.DeleteFunc(files, func(file *protocol.Add) bool { return o.written[file.Key()] && (order != nil || isOrdered(file)) })
 	partitions, err := partitionsOf(scanner, files)
 	for _, files := range partitions {
 		if order != nil {

@@ -243,6 +243,11 @@ func (w *Writer) Keep(partition int, b columnar.Batch, copied *parquetio.RowGrou
 
 // Close finishes the files and returns them. They are durable by then.
 func (w *Writer) Close() ([]*protocol.Add, error) {
+	if w.keeping != nil { // the gathered rows are its own
+		if err := w.flush(w.keeping, false); err != nil {
+			return nil, err
+		}
+	}
 	if w.buffer != nil {
 		err := w.buffer.Finish(func(id int, rows columnar.Stream) error { return w.addAll(w.router.partitions[id], rows, true) })
 		if w.buffer.Close(); err != nil {
