@@ -129,6 +129,17 @@ func TestVacuumTouchesNothingThatIsNotTheTablesOwn(t *testing.T) {
 	WantError(t, err, tarn.ErrUnsupported, "sideFiles")
 }
 
+func TestVacuumKeepsAFileThatTheLogReachesByAnotherName(t *testing.T) {
+	f := created(t, regional, "region")
+	f.append(regional, `[{"id":1,"region":"n"}]`)
+	Check(os.Rename(filepath.Join(f.dir, "region=n"), filepath.Join(f.dir, "moved")))
+	Check(os.Symlink("moved", filepath.Join(f.dir, "region=n")))
+	namesake := "other/" + filepath.Base(f.pathAt(1, "add"))
+	f.put(namesake, "")
+	SameSet(t, f.vacuum(atOnce).Files, []string{namesake})
+	f.wantRows(`1|"n"`)
+}
+
 func TestAForcedVacuumCannotTakeTheFilesOfARunningWrite(t *testing.T) {
 	f := newLog(t, 100, 1)
 	vacuuming := func(rival *fixture) { Equal(t, len(rival.vacuum(atOnce).Files), 1) }

@@ -96,7 +96,32 @@ func (t Table) unneeded(ctx context.Context, s *deltalog.Snapshot, present inven
 			files = append(files, file)
 		}
 	}
-	return files, nil
+	return t.withoutAliases(ctx, files, needed, present)
+}
+
+// withoutAliases spares the files that may be needed ones under another name. The log may reach
+// a file through a link to its folder, or spell that in a way which the file system takes as the same.
+func (t Table) withoutAliases(ctx context.Context, files []storage.Info, needed fileSet, present inventory) ([]storage.Info, error) {
+	baseOf := func(name string) string { return strings.ToLower(path.Base(name)) }
+	sizes := map[string]map[int64]bool{}
+	for _, file := range files {
+		sizes[baseOf(file.Name)] = map[int64]bool{}
+	}
+	for name := range needed.names {
+		if _, listed := present[name]; listed || sizes[baseOf(name)] == nil {
+			continue
+		}
+		object, err := t.Env.Store.Open(ctx, path.Clean(name))
+		if errors.Is(err, storage.ErrNotFound) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		sizes[baseOf(name)][object.Info().Size] = true
+		_ = object.Close() // nothing was written
+	}
+	return slices.DeleteFunc(files, func(file storage.Info) bool { return sizes[baseOf(file.Name)][file.Size] }), nil
 }
 
 // references returns the files that the versions since a cutoff need, and those that were removed before it.
