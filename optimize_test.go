@@ -3,6 +3,7 @@ package tarn_test
 import (
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -43,6 +44,16 @@ func TestOptimizeMergesEachChosenPartitionAndFeedsNothing(t *testing.T) {
 	f.wantChanges(4)
 	for reason, o := range map[string]tarn.OptimizeOptions{"no partition column": {Where: "id > 1"}, "skip no files": {ZOrderBy: []string{"region"}}, "twice": {ZOrderBy: []string{"id", "ID"}}} {
 		f.fails(func() (*tarn.Result, error) { return f.Optimize(f.ctx, &o) }, tarn.ErrInvalid, reason)
+	}
+}
+
+func TestAnUnboundedTargetSizeMakesOneFile(t *testing.T) {
+	f := created(t, "id BIGINT", "", "delta.targetFileSize=1200000t")
+	f.write(ids(0), appending)
+	for id, size := range []int64{0, math.MaxInt64} {
+		f.write(ids(1+int64(id)), appending)
+		f.optimize(tarn.OptimizeOptions{TargetSize: size})
+		Equal(t, len(f.files()), 1)
 	}
 }
 

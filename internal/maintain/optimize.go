@@ -69,7 +69,7 @@ func (t Table) Optimize(ctx context.Context, spec Optimize) (Result, error) {
 			if err != nil {
 				return err
 			}
-			target := cmp.Or(spec.TargetSize, s.TargetFileSize())
+			target := min(cmp.Or(spec.TargetSize, s.TargetFileSize()), protocol.MaxFileSize)
 			bins, err := o.plan(s, &spec, target, slices.DeleteFunc(slices.Clone(files), func(file *protocol.Add) bool {
 				key := protocol.FileKey{Path: file.Key().Path}
 				return !waiting[key] && !o.written[key]

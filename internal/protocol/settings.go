@@ -78,10 +78,13 @@ func (d *Definition) Codec() string {
 // TargetFileSize is the size at which a writer starts another file.
 func (d *Definition) TargetFileSize() int64 {
 	if size, ok := ParseSize(d.Property(targetFileSizeKey)); ok {
-		return size
+		return min(size, MaxFileSize)
 	}
 	return 128 << 20
 }
+
+// MaxFileSize stands for any larger target, whose multiples could overflow.
+const MaxFileSize = 1 << 50
 
 // AutoCompacts reports whether small files are merged after commits.
 func (d *Definition) AutoCompacts() bool {
