@@ -91,3 +91,19 @@ func TestConvertTakesAFolderAsItIs(t *testing.T) {
 	empty := newFixture(t)
 	empty.fails(func() (*tarn.Result, error) { return empty.Convert(f.ctx, nil) }, tarn.ErrNotFound)
 }
+
+func TestConvertTakesNoFileThatAnotherLogGoverns(t *testing.T) {
+	for _, log := range otherLogs {
+		whole, part := newFixture(t), newFixture(t)
+		whole.put(log, "")
+		whole.putParquet("data/replaced.parquet", record("id INT", `[{"id":1}]`))
+		whole.fails(func() (*tarn.Result, error) { return whole.Convert(whole.ctx, nil) }, tarn.ErrUnsupported, "its own log")
+
+		part.put("inner/"+log, "")
+		part.putParquet("inner/data/replaced.parquet", record("id INT", `[{"id":1}]`))
+		part.putParquet("0.parquet", record("id INT", `[{"id":2}]`))
+		warnings := Must(part.Convert(part.ctx, nil)).Warnings
+		Equal(t, len(warnings) == 1 && strings.Contains(warnings[0], "inner is left out"), true)
+		part.wantRows("2")
+	}
+}

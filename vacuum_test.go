@@ -106,6 +106,9 @@ func TestVacuumKnowsOfRemovalsThatCheckpointsHaveForgotten(t *testing.T) {
 	SameSet(t, f.vacuum(tarn.VacuumOptions{}).Files, []string{f.pathAt(1, "add")})
 }
 
+// otherLogs are files of the logs of Iceberg, Hudi and Spark's streams.
+var otherLogs = []string{"metadata/v1.metadata.json", ".hoodie/hoodie.properties", "_spark_metadata/0"}
+
 func TestVacuumTouchesNothingThatIsNotTheTablesOwn(t *testing.T) {
 	outside, f := newFixture(t), newFixture(t)
 	outside.write(ids(1), nil)
@@ -119,6 +122,11 @@ func TestVacuumTouchesNothingThatIsNotTheTablesOwn(t *testing.T) {
 	for _, name := range []string{"metadata/a.parquet", "_mine/a.parquet", ".hidden.parquet", "notes.txt", "README", "_delta_log/mine.parquet"} {
 		f.put(name, "text")
 	}
+	for i, log := range otherLogs {
+		f.put(strconv.Itoa(i)+"/"+log, "")
+		f.put(strconv.Itoa(i)+"/data/a.parquet", "")
+	}
+	f.put(otherLogs[0], "") // an export of this very table
 	f.put("_p=1/orphan.parquet", "")
 	SameSet(t, f.vacuum(atOnce).Files, []string{"_p=1/orphan.parquet"})
 	outside.wantRows("1")

@@ -32,9 +32,12 @@ func (t Table) Convert(ctx context.Context, partitionBy string, properties map[s
 	if err := t.checkAbsent(ctx); err != nil {
 		return r, err
 	}
-	present, err := t.takeInventory(ctx)
+	present, foreign, err := t.explore(ctx)
 	if err != nil {
 		return r, err
+	}
+	if format := foreign["."]; format != "" {
+		return r, errs.New(errs.ErrUnsupported, "the folder is %s, and only its own log tells which of the files count", format)
 	}
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(present)), func(name string) bool { return storage.IsTemporary(path.Base(name)) })
 	if len(names) == 0 {
@@ -61,6 +64,9 @@ func (t Table) Convert(ctx context.Context, partitionBy string, properties map[s
 		return r, err
 	}
 	change.Metrics, r = metrics(map[string]int64{"numConvertedFiles": int64(len(names))}), Result{RowsInserted: rowsOf(change.Adds), FilesAdded: len(names)}
+	for _, dir := range slices.Sorted(maps.Keys(foreign)) {
+		warnings = append(warnings, fmt.Sprintf("the folder %s is left out, since it is %s", dir, foreign[dir]))
+	}
 	r.Outcome, err = change.Commit(ctx)
 	r.Warnings = append(warnings, r.Warnings...)
 	return r, err

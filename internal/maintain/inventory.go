@@ -19,24 +19,50 @@ type inventory map[string]storage.Info
 
 // takeInventory lists all but the log, what is hidden or Iceberg's, and the folders of other tables.
 func (t Table) takeInventory(ctx context.Context) (inventory, error) {
-	found, foreign := inventory{}, map[string]bool{}
-	err := t.Env.Store.Walk(ctx, func(file storage.Info) error {
-		if table, _, isLog := strings.Cut("/"+file.Name, "/_delta_log/"); isLog {
-			foreign[strings.TrimPrefix(table, "/")] = true
-		} else if !isHidden(file.Name) {
+	found, _, err := t.explore(ctx)
+	return found, err
+}
+
+// explore is takeInventory that also returns the formats of the other tables, by their folders. The table's own folder is ".".
+func (t Table) explore(ctx context.Context) (found inventory, foreign map[string]string, err error) {
+	found, foreign = inventory{}, map[string]string{}
+	err = t.Env.Store.Walk(ctx, func(file storage.Info) error {
+		if dir, format := tableOf(file.Name); format == "" && !isHidden(file.Name) {
 			found[file.Name] = file
+		} else if format != "" && (dir != "." || format != deltaFormat) {
+			foreign[dir] = format
 		}
 		return nil
 	})
-	delete(foreign, "")
 	for name := range found {
 		for dir := path.Dir(name); dir != "." && len(foreign) > 0; dir = path.Dir(dir) {
-			if foreign[dir] {
+			if foreign[dir] != "" {
 				delete(found, name)
 			}
 		}
 	}
-	return found, err
+	return found, foreign, err
+}
+
+const deltaFormat = "a Delta table"
+
+// tableOf returns the folder and the format of the table whose log has a file, or no format.
+func tableOf(name string) (dir, format string) {
+	dir = "."
+	for part := range strings.SplitSeq(path.Dir(name), "/") {
+		switch {
+		case part == "_delta_log":
+			return dir, deltaFormat
+		case part == ".hoodie":
+			return dir, "a Hudi table"
+		case part == "_spark_metadata":
+			return dir, "the output of a Spark stream"
+		case part == "metadata" && strings.Contains(path.Base(name), ".metadata.json"):
+			return dir, "an Iceberg table"
+		}
+		dir = path.Join(dir, part)
+	}
+	return "", ""
 }
 
 func isHidden(name string) bool {
