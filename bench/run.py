@@ -25,6 +25,7 @@ from harness import TARN, TARN_REUSING, WITH_VECTORS, Bench, Case, report
 SMALL_ROWS = 25_000
 CHANGED_ROWS = 30_000
 SMALL_FILES = 1000
+APPENDS = 200
 KEY = ["l_orderkey", "l_linenumber"]
 DELETED = "l_partkey % 200 = 7"
 PLANNING = "Finding a row among a million files"
@@ -70,20 +71,34 @@ def prepare_changes(bench: Bench, scratch: Path, lineitem: Path) -> list[Case]:
 
 
 def prepare_maintenance(bench: Bench, scratch: Path, lineitem: Path) -> list[Case]:
-    """Both engines start from the same table, which Tarn has not written."""
     rows, pieces = pyarrow.parquet.read_table(lineitem), scratch / "pieces"
     pieces.mkdir()
     size = -(-rows.num_rows // SMALL_FILES)
     for i in range(SMALL_FILES):
         pyarrow.parquet.write_table(rows.slice(i * size, size), pieces / f"{i:04}.parquet")
     convert_to_deltalake(pieces)
+    appended = {way: scratch / f"appended by {way}" for way in (TARN, "delta-rs")}
+    for i in range(APPENDS):
+        piece = rows.slice(i * -(-rows.num_rows // APPENDS), -(-rows.num_rows // APPENDS))
+        write_deltalake(appended["delta-rs"], piece, mode="append")
+        stream = save_stream(piece, scratch / "piece.arrow")
+        bench.tarn("write", appended[TARN], stream, "--mode=append", "--property=delta.autoOptimize.autoCompact=false")
     numbers = range(peers.SMALL_COMMITS)
     pl.DataFrame({"id": numbers, "text": [f"event {n}" for n in numbers]}).write_parquet(scratch / "events.parquet")
     ways, both = ["delta-rs"], [TARN, "delta-rs"]
     probes = ["l_partkey = 123456", "l_shipdate = '1996-03-13'"]
     return [
         Case("300 one-row commits", "commits", ways, lineitem, 1, scratch / "events.parquet"),
-        Case("Compaction of 1,000 files", "compact", ways, lineitem, 1, lineitem, dict.fromkeys(both, pieces)),
+        Case("Compaction of each engine's own 200 appends", "compact", ways, lineitem, 1, lineitem, appended),
+        Case(
+            "Compaction of 1,000 files of pyarrow's",
+            "compact",
+            ways,
+            lineitem,
+            1,
+            lineitem,
+            dict.fromkeys(both, pieces),
+        ),
         Case("Z-order", "zorder", ways, lineitem, 1, lineitem, dict.fromkeys(both, scratch / "theirs"), probes=probes),
     ]
 

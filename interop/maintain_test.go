@@ -93,7 +93,8 @@ func TestDoctorIsRightAboutWhatDeltaRsRefuses(t *testing.T) {
 	for _, feature := range strings.Fields(`allowColumnDefaults changeDataFeed checkpointProtection clustering columnMapping deletionVectors domainMetadata identityColumns
 		inCommitTimestamp materializePartitionColumns rowTracking timestampNtz typeWidening v2Checkpoint vacuumProtocolCheck variantShredding variantType`) {
 		table, rows := filepath.Join(t.TempDir(), "t"), filepath.Join(t.TempDir(), "rows")
-		tarn(t, "write", table, saveFile(t, "a.csv", []byte("a\n1\n")), "--property", "delta.feature."+feature+"=supported")
+		tarn(t, "write", table, saveFile(t, "a.csv", []byte("a\n1\n")), "--property", "delta.feature."+feature+"=supported",
+			"--property", "delta.columnMapping.mode="+map[bool]string{true: "name", false: "none"}[feature == "columnMapping"])
 		var said string
 		for line := range strings.Lines(string(tarn(t, "doctor", table))) {
 			if strings.Contains(line, "the feature "+feature) {

@@ -16,6 +16,8 @@ type Curve struct {
 	scales  []scale
 	bits    int
 	hilbert bool
+	// spread has each rank with its bits moved apart, to make room for those of the other columns.
+	spread []int64
 }
 
 // MaxColumns leaves each column a few bits of a place.
@@ -27,6 +29,7 @@ func New(schema *types.Type, sample columnar.Batch, hilbert bool) *Curve {
 	if len(schema.Fields) == 1 {
 		c.bits = 16
 	}
+	c.spread = spreadBits(c.bits, len(schema.Fields))
 	for i, f := range schema.Fields {
 		if a := sample.Columns[i]; f.Type.Kind.IsText() {
 			c.scales = append(c.scales, newScale(a, texts, c.bits))
@@ -50,16 +53,22 @@ func (c *Curve) Places(b columnar.Batch) []int64 {
 		if c.hilbert && len(point) > 1 {
 			toHilbert(point, c.bits)
 		}
-		places[row] = interleave(point, c.bits)
+		places[row] = interleave(point, c.spread)
 	}
 	return places
 }
 
-func interleave(point []uint32, bits int) (place int64) {
-	for bit := bits - 1; bit >= 0; bit-- {
-		for _, coordinate := range point {
-			place = place<<1 | int64(coordinate>>(bit&31)&1)
-		}
+func spreadBits(bits, columns int) []int64 {
+	spread := make([]int64, 1<<bits)
+	for rank := 1; rank < len(spread); rank++ {
+		spread[rank] = spread[rank>>1]<<columns | int64(rank&1)
+	}
+	return spread
+}
+
+func interleave(point []uint32, spread []int64) (place int64) {
+	for _, coordinate := range point {
+		place = place<<1 | spread[coordinate]
 	}
 	return place
 }

@@ -19,7 +19,7 @@ func TestAHilbertCurveVisitsEveryCellByStepsToANeighbour(t *testing.T) {
 			}
 			point := slices.Clone(cell)
 			toHilbert(point, bits)
-			cells[interleave(point, bits)] = cell
+			cells[interleave(point, spreadBits(bits, columns))] = cell
 		}
 		for place := 1; place < len(cells); place++ {
 			distance := 0

@@ -40,26 +40,35 @@ func newScale[T int64 | string](sample arrow.Array, keysOf func(arrow.Array) []T
 	}
 	return func(a arrow.Array) []uint32 {
 		out, valid := make([]uint32, a.Len()), columnar.ValidityOf(a)
-		for row, key := range keysOf(a) {
+		for row, count := range CountUpTo(starts, keysOf(a)) {
 			if out[row] = nullRank; valid.At(row) {
-				out[row] = ranks[CountUpTo(starts, key)]
+				out[row] = ranks[count]
 			}
 		}
 		return out
 	}
 }
 
-// CountUpTo counts the sorted values that are not above a key. Its steps do not branch on numbers, which come in no order that a processor could guess.
-func CountUpTo[T int64 | string](sorted []T, key T) int {
-	count := 0
-	for left := len(sorted) + 1; left > 1; {
-		half, taken := left/2, 0
-		if sorted[count+half-1] <= key {
-			taken = 1
+// CountUpTo counts for each key the sorted values that are not above it. It takes each step
+// of the search for many keys in turn, and without a branch, so that the processor can overlap them.
+func CountUpTo[T int64 | string](sorted, keys []T) []int32 {
+	const block = 512
+	all := make([]int32, len(keys))
+	for first := 0; first < len(keys); first += block {
+		some := keys[first:min(first+block, len(keys))]
+		counts := all[first:][:len(some)]
+		for left := int32(len(sorted) + 1); left > 1; left -= left / 2 {
+			half := left / 2
+			for i, key := range some {
+				var taken int32
+				if sorted[counts[i]+half-1] <= key {
+					taken = 1
+				}
+				counts[i] += half & -taken
+			}
 		}
-		count, left = count+half&-taken, left-half
 	}
-	return count
+	return all
 }
 
 func texts(a arrow.Array) []string {

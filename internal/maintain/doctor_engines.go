@@ -52,7 +52,7 @@ func (e *examination) checkEngines(context.Context) error {
 		if barrier.spark != "" {
 			known = append(known, "delta-spark before "+barrier.spark)
 		}
-		if barrier.deltaRs != "" {
+		if barrier.deltaRs != "" && (name != "columnMapping" || e.s.MapsColumns()) {
 			known = append(known, barrier.deltaRs)
 		}
 		detail := fmt.Sprintf("the feature %s keeps out %s that lack it", name, whom)

@@ -158,11 +158,7 @@ func (r rewriter) reorder(ctx context.Context, b bin, series int) error {
 	defer regrouped.Close()
 	for d, err := range scan.Each(ctx, r.Scanner, scan.Request{Files: b.files, Columns: schema.All()}, func(p scan.Piece) (d dealt, err error) {
 		keys, _ := b.order.keys(schema, p.Batch)
-		d.stretches = make([]int32, p.Rows)
-		for row, place := range line.Places(keys) {
-			d.stretches[row] = int32(curve.CountUpTo(starts, place))
-		}
-		if d.rows, d.stretches, err = spill.Cluster(schema, p.Batch, d.stretches); d.rows.Lease == nil {
+		if d.rows, d.stretches, err = spill.Cluster(schema, p.Batch, curve.CountUpTo(starts, line.Places(keys))); d.rows.Lease == nil {
 			p.Recycle() // the rows are a copy
 		}
 		return d, err

@@ -46,7 +46,51 @@ func (d *dictionary) build(values *dense) bool {
 			values.offsets = append(values.offsets, int32((i+1)*values.leaf.width()))
 		}
 	}
+	if text := values.text(); allShort(text.Offsets) {
+		return d.indexShortText(text)
+	}
 	return d.indexText(values.text())
+}
+
+// allShort reports whether every value fits one word together with its length.
+func allShort(offsets []int32) bool {
+	for i, end := range offsets[1:] {
+		if end-offsets[i] > 7 {
+			return false
+		}
+	}
+	return true
+}
+
+// indexShortText is indexText for codes and flags, which are several times cheaper as numbers.
+func (d *dictionary) indexShortText(text columnar.Text) bool {
+	limit := min(len(d.indices)/3, maxDictionaryBytes/8)
+	table, shift := d.newTable(limit)
+	data, indices, ends := roomFor(text.Data, len(text.Data), 8), d.indices, text.Offsets[1:][:len(d.indices)]
+	var keys []uint64
+	start := text.Offsets[0]
+	for i, end := range ends {
+		// The value fills the high bytes, and its length the lowest.
+		length := uint64(end - start)
+		key := binary.LittleEndian.Uint64(data[start:])<<((63-8*length)&63)<<1 | length
+		at := int((key ^ key>>32) * hashFactor >> (shift & 63))
+		entry := table[at]
+		for entry != 0 && keys[entry-1] != key {
+			at = (at + 1) & (len(table) - 1)
+			entry = table[at]
+		}
+		if entry == 0 {
+			if hopeless(len(keys), i, limit) {
+				return false
+			}
+			d.words.data = append(d.words.data, data[start:end]...)
+			keys, d.words.offsets = append(keys, key), append(d.words.offsets, int32(len(d.words.data)))
+			entry = int32(len(keys))
+			table[at] = entry
+		}
+		indices[i], start = entry-1, end
+	}
+	return true
 }
 
 // newTable returns an empty table for limit entries, and the shift that turns a hash into a place in it.

@@ -143,7 +143,9 @@ func (s *textSink) appendIndexed(indices []int32) error {
 		if used+len(word) > columnar.MaxOffset {
 			return columnar.ErrTooLarge
 		}
-		data = roomFor(data, used, len(word))
+		if len(data)-used < len(word) {
+			data = roomFor(data, used, len(word))
+		}
 		used += copy(data[used:], word)
 		ends[i] = int32(used)
 	}

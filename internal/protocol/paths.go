@@ -57,7 +57,8 @@ func ResolvePath(path string) (name string, absolute bool) {
 }
 
 // FileURL returns how the log spells a local file outside the table, given its absolute path.
-func FileURL(path string) string { return "file://" + EncodePath(path) }
+// Spark matches files by the text of their URL, which in its own has one slash.
+func FileURL(path string) string { return "file:" + EncodePath(path) }
 
 // maxFolderName is below the 255 bytes that file systems allow.
 const maxFolderName = 200
