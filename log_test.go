@@ -67,7 +67,7 @@ func TestCheckpointsComeEveryHundredCommitsByDefault(t *testing.T) {
 	Check(json.Unmarshal(Must(os.ReadFile(f.hintPath())), &hint))
 	size := float64(Must(os.Stat(f.logPath(100, ".checkpoint.parquet"))).Size())
 	Equal(t, hint, object{"version": 100.0, "size": 103.0, "sizeInBytes": size, "numOfAddFiles": 101.0})
-	f.cleanUp(101)
+	f.tampered().cleanUp(101)
 	Check(os.Remove(f.hintPath()))
 	_, err := f.read("")
 	WantError(t, err, tarn.ErrCorrupt, "no commit for version 0")

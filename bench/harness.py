@@ -105,7 +105,7 @@ class Bench:
                 is_spark, is_last = way.startswith(peers.SPARK), round_number == ROUNDS - 1
                 if is_spark and not is_last:  # it takes a minute to get warm
                     continue
-                table, repeats = case.tables.get(way), 3 if is_spark else case.repeats
+                table, repeats = case.tables.get(way), 2 if is_spark else case.repeats
                 source, target = (table or case.source, None) if case.job == "scan" else (case.source, self.target)
                 seconds, peak_bytes = self.work(case.job, way, source, target, repeats, table, case.where)
                 result.seconds += seconds

@@ -15,8 +15,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-ROUNDS = 3
 SCALES = [1, 10]
+ROUNDS = [3, 1]
 LIMIT = "1GiB"
 SHARES = {"0.5% upsert": 200, "50% upsert, 90% in one partition": 2}
 """One row in this many changes."""
@@ -89,10 +89,10 @@ def main() -> None:
                 subprocess.run([tarn, "write", folder / vectors, folder / "rows.parquet", *options], check=True)
         for title, share in SHARES.items():
             for vectors in ("true", "false"):
-                runs: list[list[tuple[float, int]]] = [[] for _ in folders]
-                for _ in range(ROUNDS):
-                    for folder, results in zip(folders, runs, strict=True):
-                        results.append(merge(tarn, folder / vectors, target, folder / f"{share}.parquet"))
+                runs = [
+                    [merge(tarn, folder / vectors, target, folder / f"{share}.parquet") for _ in range(rounds)]
+                    for folder, rounds in zip(folders, ROUNDS, strict=True)
+                ]
                 apart(check, target, folders[-1], share)
                 small, large = (statistics.median(seconds for seconds, _ in results) for results in runs)
                 cells = [title, "on" if vectors == "true" else "off", f"{small:.2f} s", f"{large:.2f} s"]

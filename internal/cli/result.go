@@ -130,7 +130,9 @@ func describeChange(r *tarn.Result) string {
 	if files == nil {
 		files = []string{"0 files added"}
 	}
-	files[len(files)-1] += " (" + literal.ByteSize(r.BytesWritten) + ")"
+	if r.BytesWritten > 0 {
+		files[len(files)-1] += " (" + literal.ByteSize(r.BytesWritten) + ")"
+	}
 	add(&files, int64(r.FilesRemoved), "file", "removed")
 	return strings.Join(rows, ", ") + "; " + strings.Join(files, ", ")
 }

@@ -140,28 +140,41 @@ func ColumnOf(batches []Batch, column int) []arrow.Array {
 }
 
 // GatherBatch is Gather for every column. One that is nil in the first source stays so.
-func GatherBatch(schema *types.Type, sources []Batch, runs Runs) (_ Batch, err error) {
-	out := Batch{Rows: runs.Rows(), Columns: make([]arrow.Array, len(schema.Fields))}
-	for i, f := range schema.Fields {
-		if len(sources) > 0 && sources[0].Columns[i] == nil {
-			continue
-		}
-		if out.Columns[i], err = Gather(f.Type, ColumnOf(sources, i), runs); err != nil {
-			return Batch{}, err
-		}
-	}
-	return out, nil
+func GatherBatch(schema *types.Type, sources []Batch, runs Runs) (Batch, error) {
+	return gatherColumns(nil, schema, sources, runs, false)
 }
 
 // GatherOn is GatherBatch with the columns side by side.
 func GatherOn(pool *parallel.Pool, schema *types.Type, sources []Batch, runs Runs) (Batch, error) {
-	out := Batch{Rows: runs.Rows(), Columns: make([]arrow.Array, len(schema.Fields))}
-	return out, pool.Each(len(out.Columns), func(i int) (err error) {
+	return gatherColumns(pool, schema, sources, runs, false)
+}
+
+// GatherLeased is GatherOn for a batch that will be recycled. The pool may be nil.
+func GatherLeased(pool *parallel.Pool, schema *types.Type, sources []Batch, runs Runs) (Batch, error) {
+	return gatherColumns(pool, schema, sources, runs, true)
+}
+
+func gatherColumns(pool *parallel.Pool, schema *types.Type, sources []Batch, runs Runs, leased bool) (out Batch, err error) {
+	out = Batch{Rows: runs.Rows(), Columns: make([]arrow.Array, len(schema.Fields))}
+	leases := make([]Lease, len(out.Columns))
+	column := func(i int) (err error) {
+		var lease *Lease
+		if leased {
+			lease = &leases[i]
+		}
 		if len(sources) == 0 || sources[0].Columns[i] != nil {
-			out.Columns[i], err = Gather(schema.Fields[i].Type, ColumnOf(sources, i), runs)
+			out.Columns[i], err = gather(lease, schema.Fields[i].Type, ColumnOf(sources, i), runs, out.Rows)
 		}
 		return err
-	})
+	}
+	if pool != nil {
+		err = pool.Each(len(out.Columns), column)
+	}
+	for i := 0; pool == nil && err == nil && i < len(out.Columns); i++ {
+		err = column(i)
+	}
+	out.Lease = slices.Concat(leases...)
+	return out, err
 }
 
 // Concat joins batches into one.

@@ -98,7 +98,18 @@ func RunsWhere(flags []bool, want bool) Runs {
 
 // Gather copies the selected rows of arrays of type t into a new array.
 func Gather(t *types.Type, sources []arrow.Array, runs Runs) (arrow.Array, error) {
-	n := runs.Rows()
+	return gather(nil, t, sources, runs, runs.Rows())
+}
+
+// room returns n values that are all to be written: borrowed ones, unless the lease is nil.
+func room[T any](lease *Lease, n int) []T {
+	if lease == nil {
+		return make([]T, n)
+	}
+	return Borrow[T](lease, n)[:n]
+}
+
+func gather(lease *Lease, t *types.Type, sources []arrow.Array, runs Runs, n int) (arrow.Array, error) {
 	if n == 0 || t.Kind == types.Void {
 		return Nulls(t, n), nil
 	}
@@ -107,21 +118,21 @@ func Gather(t *types.Type, sources []arrow.Array, runs Runs) (arrow.Array, error
 	case t.Kind.IsNested():
 		return gatherNested(t, sources, runs, n, valid)
 	case t.Kind.IsText():
-		return gatherText(t, sources, runs, n, valid)
+		return gatherText(lease, t, sources, runs, n, valid)
 	case t.Kind == types.Boolean:
 		return FromBools(gatherBits(sources, 1, runs, n), valid), nil
 	}
 	switch widthOf(t.Kind) {
 	case 1:
-		return FromValues(t, gatherValues[int8](sources, runs, n), valid), nil
+		return FromValues(t, gatherValues[int8](lease, sources, runs, n), valid), nil
 	case 2:
-		return FromValues(t, gatherValues[int16](sources, runs, n), valid), nil
+		return FromValues(t, gatherValues[int16](lease, sources, runs, n), valid), nil
 	case 4:
-		return FromValues(t, gatherValues[int32](sources, runs, n), valid), nil
+		return FromValues(t, gatherValues[int32](lease, sources, runs, n), valid), nil
 	case 8:
-		return FromValues(t, gatherValues[int64](sources, runs, n), valid), nil
+		return FromValues(t, gatherValues[int64](lease, sources, runs, n), valid), nil
 	}
-	return FromValues(t, gatherValues[decimal128.Num](sources, runs, n), valid), nil
+	return FromValues(t, gatherValues[decimal128.Num](lease, sources, runs, n), valid), nil
 }
 
 func each[T any](sources []arrow.Array, part func(arrow.Array) T) []T {
@@ -132,8 +143,8 @@ func each[T any](sources []arrow.Array, part func(arrow.Array) T) []T {
 	return parts
 }
 
-func gatherValues[T any](sources []arrow.Array, runs Runs, n int) []T {
-	values, out, at := each(sources, Values[T]), make([]T, n), 0
+func gatherValues[T any](lease *Lease, sources []arrow.Array, runs Runs, n int) []T {
+	values, out, at := each(sources, Values[T]), room[T](lease, n), 0
 	for _, run := range runs {
 		if from := values[run.Source][run.Start:]; run.Count == 1 {
 			out[at] = from[0]
@@ -189,16 +200,35 @@ func gatherOffsets(sources []arrow.Array, runs Runs, n int) ([]int32, Runs, erro
 	return out, inner, nil
 }
 
-func gatherText(t *types.Type, sources []arrow.Array, runs Runs, n int, valid Validity) (arrow.Array, error) {
-	offsets, inner, err := gatherOffsets(sources, runs, n)
-	if err != nil {
-		return nil, err
+func gatherText(lease *Lease, t *types.Type, sources []arrow.Array, runs Runs, n int, valid Validity) (arrow.Array, error) {
+	texts, offsets := each(sources, TextOf), room[int32](lease, n+1)
+	at, total := 1, 0
+	offsets[0] = 0
+	for _, run := range runs {
+		from := texts[run.Source].Offsets[run.Start:][:run.Count+1]
+		shift := int32(total) - from[0]
+		if total += int(from[run.Count] - from[0]); total > MaxOffset {
+			return nil, ErrTooLarge
+		}
+		for _, offset := range from[1:] {
+			offsets[at] = offset + shift
+			at++
+		}
 	}
-	texts, data := each(sources, TextOf), make([]byte, 0, offsets[n])
-	for _, run := range inner {
-		data = append(data, texts[run.Source].Data[run.Start:][:run.Count]...)
+	// Most values are short, and moving a fixed block of bytes costs less than a call to copy.
+	const block = 16
+	data, used := room[byte](lease, total+block), 0
+	for _, run := range runs {
+		text := &texts[run.Source]
+		from, size := text.Data[text.Offsets[run.Start]:], int(text.Offsets[run.Start+run.Count]-text.Offsets[run.Start])
+		if size <= block && len(from) >= block {
+			*(*[block]byte)(data[used:]) = [block]byte(from)
+		} else {
+			copy(data[used:], from[:size])
+		}
+		used += size
 	}
-	return FromText(t, Text{Offsets: offsets, Data: data}, valid), nil
+	return FromText(t, Text{Offsets: offsets, Data: data[:total]}, valid), nil
 }
 
 func gatherNested(t *types.Type, sources []arrow.Array, runs Runs, n int, valid Validity) (_ arrow.Array, err error) {

@@ -154,13 +154,11 @@ func (r rewriter) reorder(ctx context.Context, b bin, series int) error {
 		stretches []int32
 	}
 	schema := r.Table.Schema
-	regrouped := spill.NewPartitioner(schema, r.Env.Pool, r.Env.Memory/4, r.Env.TempDir)
+	regrouped := spill.NewPartitioner(schema, r.Env.Pool, r.Env.Memory/8, r.Env.TempDir)
 	defer regrouped.Close()
 	for d, err := range scan.Each(ctx, r.Scanner, scan.Request{Files: b.files, Columns: schema.All()}, func(p scan.Piece) (d dealt, err error) {
 		keys, _ := b.order.keys(schema, p.Batch)
-		if d.rows, d.stretches, err = spill.Cluster(schema, p.Batch, curve.CountUpTo(starts, line.Places(keys))); d.rows.Lease == nil {
-			p.Recycle() // the rows are a copy
-		}
+		d.rows, d.stretches, err = spill.Cluster(schema, p.Batch, curve.CountUpTo(starts, line.Places(keys)))
 		return d, err
 	}) {
 		if err == nil {

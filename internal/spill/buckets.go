@@ -8,14 +8,15 @@ import (
 )
 
 // Cluster puts a batch's rows in the order of their partitions, if they are scattered. A Partitioner takes them far
-// more cheaply so, and this part of its work can be done side by side.
+// more cheaply so, and this part of its work can be done side by side. It may recycle the batch.
 func Cluster(schema *types.Type, b columnar.Batch, partitions []int32) (columnar.Batch, []int32, error) {
 	order := byPartition(partitions)
 	if order == nil {
 		return b, partitions, nil
 	}
-	b, err := columnar.GatherBatch(schema, []columnar.Batch{b}, order)
-	return b, columnar.Pick(partitions, order), err
+	sorted, err := columnar.GatherLeased(nil, schema, []columnar.Batch{b}, order)
+	b.Recycle()
+	return sorted, columnar.Pick(partitions, order), err
 }
 
 // byPartition returns the rows in the order of their partitions, or nil if they are together well enough.

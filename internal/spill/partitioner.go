@@ -1,6 +1,7 @@
 package spill
 
 import (
+	"context"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -52,7 +53,7 @@ func NewPartitioner(schema *types.Type, pool *parallel.Pool, limit int64, tempDi
 	return &Partitioner{schema: schema, arrowSchema: schema.ArrowSchema(), pool: pool, limit: limit, tempDir: tempDir}
 }
 
-// Add takes a batch and the partition of each row. Partitions are numbered from 0.
+// Add takes a batch and the partition of each row. Partitions are numbered from 0. It may recycle the batch.
 func (p *Partitioner) Add(b columnar.Batch, partitions []int32) {
 	const bytesPerRun = 24 // with the spare room of a growing slice
 	for row := 0; row < b.Rows; {
@@ -110,6 +111,7 @@ func (p *Partitioner) Drain(offer func(id int, bytes int64, rows columnar.Stream
 			}
 		}
 		at, err := p.file.append(p.arrowSchema, b)
+		b.Recycle()
 		return block{at: at}, err
 	})
 }
@@ -135,22 +137,36 @@ func (p *Partitioner) sortRound(keep func(columnar.Batch) (block, error)) error 
 		p.blocks = append(p.blocks, kept)
 		return err
 	})
+	for _, b := range p.batches {
+		b.Recycle()
+	}
 	p.batches, p.buffered, p.rows, p.bytes, p.rounds = nil, nil, 0, 0, p.rounds+1
 	return err
 }
 
 // gather emits buffered rows in batches of exactly this many, and then the rest.
 func (p *Partitioner) gather(runs columnar.Runs, batchRows int, emit func(columnar.Batch) error) error {
-	for piece := range runs.Chunks(batchRows) {
-		b, err := columnar.GatherOn(p.pool, p.schema, p.batches, piece)
-		if err == nil {
-			err = emit(b)
-		}
-		if err != nil {
-			return err
+	// Whole batches side by side, so that the next are gathered while one is written.
+	tasks := func(yield func(parallel.Task[columnar.Batch], error) bool) {
+		for piece := range runs.Chunks(batchRows) {
+			piece := slices.Clone(piece)
+			task := func(_ context.Context, emit func(columnar.Batch) error) error {
+				var b columnar.Batch
+				if err := p.pool.Do(func() (err error) {
+					b, err = columnar.GatherLeased(nil, p.schema, p.batches, piece)
+					return err
+				}); err != nil {
+					return err
+				}
+				return emit(b)
+			}
+			if !yield(task, nil) {
+				return
+			}
 		}
 	}
-	return nil
+	width := int(max(1, min(int64(p.pool.Size()), 4, p.limit/columnar.BatchBytes)))
+	return columnar.Stream{Batches: parallel.Ordered(context.Background(), width, 1, tasks)}.Each(emit)
 }
 
 // Seal ends the adding, and returns the number of partitions.
