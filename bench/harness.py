@@ -102,15 +102,15 @@ class Bench:
         results = {way: Measurement() for way in [TARN, *case.ways]}
         for round_number in range(ROUNDS):
             for way, result in results.items():
-                is_spark, is_last = way.startswith(peers.SPARK), round_number == ROUNDS - 1
-                if is_spark and not is_last:  # it takes a minute to get warm
+                is_spark, is_first = way.startswith(peers.SPARK), round_number == 0
+                if is_spark and not is_first:  # it takes a minute to get warm
                     continue
                 table, repeats = case.tables.get(way), 2 if is_spark else case.repeats
                 source, target = (table or case.source, None) if case.job == "scan" else (case.source, self.target)
                 seconds, peak_bytes = self.work(case.job, way, source, target, repeats, table, case.where)
                 result.seconds += seconds
                 result.peak_bytes = max(result.peak_bytes, 0 if is_spark else peak_bytes)
-                if is_last:
+                if is_first:
                     self.check(case, way, result)
                 shutil.rmtree(self.target, ignore_errors=True)
         return results

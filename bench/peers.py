@@ -115,7 +115,8 @@ def with_spark(args: argparse.Namespace, rows: Any) -> tuple[Callable[[], object
     spark, table = spark_session(args.target), f"delta.`{args.target}`"
     statement = f"DELETE FROM {table} WHERE {args.where}"
     if args.job == "upsert":
-        spark.createDataFrame(rows).createOrReplaceTempView("s")
+        pyarrow.parquet.write_table(rows, args.source + ".parquet")
+        spark.read.parquet(args.source + ".parquet").cache().createOrReplaceTempView("s")
         statement = f"MERGE INTO {table} t USING s ON {SAME_KEY}"
         statement += " WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
 
