@@ -138,10 +138,10 @@ func (m *merger) fetchSource(batch int, parts []columnar.Batch, columns []int, s
 		}
 		b := source.Select(columns)
 		if len(runs) > 1 || some.Rows < size {
-			b, err = columnar.GatherBatch(m.scope.schema.Select(columns), []columnar.Batch{b}, runs)
+			b, err = columnar.GatherLeased(nil, m.scope.schema.Select(columns), []columnar.Batch{b}, runs)
 		}
-		if err == nil {
-			err = emit(b.With(some.Columns[0]), windows[from:][:some.Rows])
+		if b.Columns = append(slices.Clip(b.Columns), some.Columns[0]); err == nil {
+			err = emit(b, windows[from:][:some.Rows])
 		}
 		if err != nil {
 			return err

@@ -22,7 +22,7 @@ type source struct {
 
 // newSource returns one that must be closed.
 func (t Table) newSource(rows columnar.Stream) (*source, error) {
-	return &source{spill.NewStore(rows.Schema, t.Env.Memory/8, t.Env.TempDir), &rows}, rows.Schema.CheckNames()
+	return &source{spill.NewStore(rows.Schema, t.Env.Pool, t.Env.Memory/8, t.Env.TempDir), &rows}, rows.Schema.CheckNames()
 }
 
 // load reads the rows, unless that is done.

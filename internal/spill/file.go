@@ -3,13 +3,16 @@ package spill
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/klauspost/compress/s2"
 
 	"github.com/tarn/tarn/internal/columnar"
 )
@@ -17,39 +20,56 @@ import (
 // file stores batches. It has no name where the system allows, so not even a killed process leaves it behind.
 type file struct {
 	handle   *os.File
-	out      *bufio.Writer
-	size     int64
+	size     atomic.Int64
 	unlinked bool
 }
 
 // extent is where a batch is in the file.
-type extent struct{ offset, length int64 }
+type extent struct {
+	offset, length int64
+	compressed     bool
+}
+
+// compressFrom is the size beyond which a file is unlikely to stay in the system's cache, so that its bytes cost more than compressing them.
+var compressFrom int64 = 1 << 30
 
 func createFile(dir string) (*file, error) {
 	handle, err := os.CreateTemp(dir, "tarn-spill-")
 	if err != nil {
 		return nil, fmt.Errorf("spilling rows to disk: %w", err)
 	}
-	return &file{handle: handle, out: bufio.NewWriterSize(handle, 256<<10), unlinked: os.Remove(handle.Name()) == nil}, nil
+	return &file{handle: handle, unlinked: os.Remove(handle.Name()) == nil}, nil
 }
 
-func (f *file) Write(data []byte) (int, error) {
-	f.size += int64(len(data))
-	return f.out.Write(data)
-}
-
-func (f *file) append(schema *arrow.Schema, b columnar.Batch) (extent, error) {
-	start := f.size
-	w := ipc.NewWriter(f, ipc.WithSchema(schema))
-	err := w.Write(b.Record(schema))
-	if err = errors.Join(err, w.Close(), f.out.Flush()); err != nil {
-		return extent{}, fmt.Errorf("spilling rows to %s: %w", f.handle.Name(), err)
+// append is safe for concurrent use, as is read.
+func (f *file) append(schema *arrow.Schema, b columnar.Batch) (at extent, err error) {
+	var lease columnar.Lease
+	defer func() { lease.Recycle() }()
+	encoded := bytes.NewBuffer(columnar.Borrow[byte](&lease, int(b.Footprint())))
+	w := ipc.NewWriter(encoded, ipc.WithSchema(schema))
+	err = errors.Join(w.Write(b.Record(schema)), w.Close())
+	data := encoded.Bytes()
+	if room := s2.MaxEncodedLen(len(data)); room > 0 && f.size.Load() >= compressFrom {
+		data, at.compressed = s2.Encode(columnar.Borrow[byte](&lease, room)[:room], data), true
 	}
-	return extent{start, f.size - start}, nil
+	if at.length = int64(len(data)); err == nil {
+		at.offset = f.size.Add(at.length) - at.length
+		_, err = f.handle.WriteAt(data, at.offset)
+	}
+	if err != nil {
+		return at, fmt.Errorf("spilling rows to %s: %w", f.handle.Name(), err)
+	}
+	return at, nil
 }
 
 func (f *file) read(at extent) (columnar.Batch, error) {
-	r, err := ipc.NewReader(bufio.NewReader(io.NewSectionReader(f.handle, at.offset, at.length)))
+	var lease columnar.Lease
+	defer func() { lease.Recycle() }() // Arrow's reader copies what it keeps
+	var r *ipc.Reader
+	encoded, err := f.open(at, &lease)
+	if err == nil {
+		r, err = ipc.NewReader(encoded)
+	}
 	if err == nil && !r.Next() {
 		err = errors.Join(io.ErrUnexpectedEOF, r.Err())
 	}
@@ -58,6 +78,22 @@ func (f *file) read(at extent) (columnar.Batch, error) {
 	}
 	// The reader is never released, so its batch stays whole for as long as it is used.
 	return columnar.Batch{Rows: int(r.RecordBatch().NumRows()), Columns: r.RecordBatch().Columns()}, nil
+}
+
+func (f *file) open(at extent, lease *columnar.Lease) (io.Reader, error) {
+	if !at.compressed {
+		return bufio.NewReader(io.NewSectionReader(f.handle, at.offset, at.length)), nil
+	}
+	stored := columnar.Borrow[byte](lease, int(at.length))[:at.length]
+	if _, err := f.handle.ReadAt(stored, at.offset); err != nil {
+		return nil, err
+	}
+	size, err := s2.DecodedLen(stored)
+	if err != nil {
+		return nil, err
+	}
+	data, err := s2.Decode(columnar.Borrow[byte](lease, size)[:size], stored)
+	return bytes.NewReader(data), err
 }
 
 func (f *file) close() {

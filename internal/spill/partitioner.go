@@ -2,6 +2,7 @@ package spill
 
 import (
 	"context"
+	"iter"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -86,7 +87,7 @@ func (p *Partitioner) Full() bool { return p.bytes >= p.limit }
 
 // Drain empties the memory. It offers each partition's rows, with their
 // estimated size, and spills those that are not taken. Without an offer it spills all.
-func (p *Partitioner) Drain(offer func(id int, bytes int64, rows columnar.Stream) (taken bool, err error)) error {
+func (p *Partitioner) Drain(offer func(id int, bytes int64, rows columnar.Stream) (taken bool, err error)) (err error) {
 	perRow := float64(p.bytes) / float64(max(1, p.rows))
 	for _, id := range p.buffered {
 		if offer == nil {
@@ -94,7 +95,15 @@ func (p *Partitioner) Drain(offer func(id int, bytes int64, rows columnar.Stream
 		}
 		runs := p.partitions[id].runs
 		rows := columnar.Produce(p.schema, func(emit func(columnar.Batch) error) error {
-			return p.gather(runs, columnar.RowsPerBatch(p.bytes, p.rows), emit)
+			for b, err := range p.gather(runs, columnar.RowsPerBatch(p.bytes, p.rows), inMemory) {
+				if err == nil {
+					err = emit(*b.rows)
+				}
+				if err != nil {
+					return err
+				}
+			}
+			return nil
 		})
 		taken, err := offer(id, int64(perRow*float64(runs.Rows())), rows)
 		if err != nil {
@@ -104,17 +113,19 @@ func (p *Partitioner) Drain(offer func(id int, bytes int64, rows columnar.Stream
 			p.partitions[id].runs = nil
 		}
 	}
-	return p.sortRound(func(b columnar.Batch) (_ block, err error) {
-		if p.file == nil {
-			if p.file, err = createFile(p.tempDir); err != nil {
-				return block{}, err
-			}
+	if p.file == nil && slices.ContainsFunc(p.buffered, func(id int) bool { return p.partitions[id].runs != nil }) {
+		if p.file, err = createFile(p.tempDir); err != nil {
+			return err
 		}
+	}
+	return p.sortRound(func(b columnar.Batch) (block, error) {
+		defer b.Recycle()
 		at, err := p.file.append(p.arrowSchema, b)
-		b.Recycle()
 		return block{at: at}, err
 	})
 }
+
+func inMemory(b columnar.Batch) (block, error) { return block{rows: &b}, nil }
 
 // sortRound turns the buffered rows into blocks, in the order of their partitions.
 func (p *Partitioner) sortRound(keep func(columnar.Batch) (block, error)) error {
@@ -131,48 +142,51 @@ func (p *Partitioner) sortRound(keep func(columnar.Batch) (block, error)) error 
 		}
 		sorted, target.runs = append(sorted, target.runs...), nil
 	}
-	err := p.gather(sorted, blockRows, func(b columnar.Batch) error {
-		kept, err := keep(b)
+	for kept, err := range p.gather(sorted, blockRows, keep) {
+		if err != nil {
+			return err
+		}
 		kept.round = p.rounds
 		p.blocks = append(p.blocks, kept)
-		return err
-	})
+	}
 	for _, b := range p.batches {
 		b.Recycle()
 	}
 	p.batches, p.buffered, p.rows, p.bytes, p.rounds = nil, nil, 0, 0, p.rounds+1
-	return err
+	return nil
 }
 
-// gather emits buffered rows in batches of exactly this many, and then the rest.
-func (p *Partitioner) gather(runs columnar.Runs, batchRows int, emit func(columnar.Batch) error) error {
-	// Whole batches side by side, so that the next are gathered while one is written.
-	tasks := func(yield func(parallel.Task[columnar.Batch], error) bool) {
-		for piece := range runs.Chunks(batchRows) {
+// gather makes blocks of exactly so many buffered rows, and then the rest, side by side.
+func (p *Partitioner) gather(runs columnar.Runs, rows int, keep func(columnar.Batch) (block, error)) iter.Seq2[block, error] {
+	width := int(max(1, min(int64(p.pool.Size()+1), 4, p.limit/columnar.BatchBytes)))
+	return parallel.Ordered(context.Background(), width, 1, func(yield func(parallel.Task[block], error) bool) {
+		for piece := range runs.Chunks(rows) {
 			piece := slices.Clone(piece)
-			task := func(_ context.Context, emit func(columnar.Batch) error) error {
-				var b columnar.Batch
-				if err := p.pool.Do(func() (err error) {
-					b, err = columnar.GatherLeased(nil, p.schema, p.batches, piece)
+			task := func(_ context.Context, emit func(block) error) error {
+				var kept block
+				err := p.pool.Do(func() error {
+					b, err := columnar.GatherLeased(nil, p.schema, p.batches, piece)
+					if err == nil {
+						kept, err = keep(b)
+					}
 					return err
-				}); err != nil {
+				})
+				if err != nil {
 					return err
 				}
-				return emit(b)
+				return emit(kept)
 			}
 			if !yield(task, nil) {
 				return
 			}
 		}
-	}
-	width := int(max(1, min(int64(p.pool.Size()), 4, p.limit/columnar.BatchBytes)))
-	return columnar.Stream{Batches: parallel.Ordered(context.Background(), width, 1, tasks)}.Each(emit)
+	})
 }
 
 // Seal ends the adding, and returns the number of partitions.
 func (p *Partitioner) Seal() (int, error) {
 	p.current = make([]int, p.rounds)
-	return len(p.partitions), p.sortRound(func(b columnar.Batch) (block, error) { return block{rows: &b}, nil })
+	return len(p.partitions), p.sortRound(inMemory)
 }
 
 // Rows returns what is left of a partition, in the order in which it was added. Reading is cheapest in the order

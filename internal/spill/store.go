@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/parallel"
 	"github.com/tarn/tarn/internal/types"
 )
 
@@ -15,6 +16,7 @@ type Store struct {
 	// Rows and Bytes are the size of all the batches.
 	Rows, Bytes int64
 
+	pool    *parallel.Pool
 	limit   int64
 	tempDir string
 	batches []storedBatch
@@ -30,8 +32,8 @@ type storedBatch struct {
 }
 
 // NewStore returns a store that holds up to limit bytes in memory. It must be closed.
-func NewStore(schema *types.Type, limit int64, tempDir string) *Store {
-	s := &Store{Schema: schema, limit: limit, tempDir: tempDir}
+func NewStore(schema *types.Type, pool *parallel.Pool, limit int64, tempDir string) *Store {
+	s := &Store{Schema: schema, pool: pool, limit: limit, tempDir: tempDir}
 	for c := range schema.Fields {
 		s.schemas = append(s.schemas, schema.Select([]int{c}).ArrowSchema())
 	}
@@ -57,10 +59,12 @@ func (s *Store) Add(b columnar.Batch) (err error) {
 	for i := range waiting {
 		stored := &waiting[i]
 		stored.extents = make([]extent, len(s.schemas))
-		for c, schema := range s.schemas {
-			if stored.extents[c], err = s.file.append(schema, stored.Select([]int{c})); err != nil {
-				return err
-			}
+		err := s.pool.Each(len(s.schemas), func(c int) (err error) {
+			stored.extents[c], err = s.file.append(s.schemas[c], stored.Select([]int{c}))
+			return err
+		})
+		if err != nil {
+			return err
 		}
 		stored.Recycle()
 		stored.Batch = columnar.Batch{Rows: stored.Rows}
