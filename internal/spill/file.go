@@ -2,19 +2,14 @@
 package spill
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
+	"hash/crc32"
 	"os"
 	"sync/atomic"
 
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/ipc"
-	"github.com/klauspost/compress/s2"
-
 	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/types"
 )
 
 // file stores batches. It has no name where the system allows, so not even a killed process leaves it behind.
@@ -27,11 +22,8 @@ type file struct {
 // extent is where a batch is in the file.
 type extent struct {
 	offset, length int64
-	compressed     bool
+	checksum       uint32
 }
-
-// compressFrom is the size beyond which a file is unlikely to stay in the system's cache, so that its bytes cost more than compressing them.
-var compressFrom int64 = 1 << 30
 
 func createFile(dir string) (*file, error) {
 	handle, err := os.CreateTemp(dir, "tarn-spill-")
@@ -42,58 +34,29 @@ func createFile(dir string) (*file, error) {
 }
 
 // append is safe for concurrent use, as is read.
-func (f *file) append(schema *arrow.Schema, b columnar.Batch) (at extent, err error) {
+func (f *file) append(schema *types.Type, b columnar.Batch) (extent, error) {
 	var lease columnar.Lease
-	defer func() { lease.Recycle() }()
-	encoded := bytes.NewBuffer(columnar.Borrow[byte](&lease, int(b.Footprint())))
-	w := ipc.NewWriter(encoded, ipc.WithSchema(schema))
-	err = errors.Join(w.Write(b.Record(schema)), w.Close())
-	data := encoded.Bytes()
-	if room := s2.MaxEncodedLen(len(data)); room > 0 && f.size.Load() >= compressFrom {
-		data, at.compressed = s2.Encode(columnar.Borrow[byte](&lease, room)[:room], data), true
-	}
-	if at.length = int64(len(data)); err == nil {
-		at.offset = f.size.Add(at.length) - at.length
-		_, err = f.handle.WriteAt(data, at.offset)
-	}
-	if err != nil {
+	data := columnar.Pack(columnar.Borrow[byte](&lease, int(b.Footprint())), schema, b)
+	defer lease.Recycle()
+	at := extent{f.size.Add(int64(len(data))) - int64(len(data)), int64(len(data)), crc32.ChecksumIEEE(data)}
+	if _, err := f.handle.WriteAt(data, at.offset); err != nil {
 		return at, fmt.Errorf("spilling rows to %s: %w", f.handle.Name(), err)
 	}
 	return at, nil
 }
 
-func (f *file) read(at extent) (columnar.Batch, error) {
+func (f *file) read(schema *types.Type, at extent) (columnar.Batch, error) {
 	var lease columnar.Lease
-	defer func() { lease.Recycle() }() // Arrow's reader copies what it keeps
-	var r *ipc.Reader
-	encoded, err := f.open(at, &lease)
-	if err == nil {
-		r, err = ipc.NewReader(encoded)
-	}
-	if err == nil && !r.Next() {
-		err = errors.Join(io.ErrUnexpectedEOF, r.Err())
+	data := columnar.Borrow[byte](&lease, int(at.length))[:at.length]
+	defer lease.Recycle()
+	_, err := f.handle.ReadAt(data, at.offset)
+	if err == nil && crc32.ChecksumIEEE(data) != at.checksum {
+		err = errors.New("they are not what was written")
 	}
 	if err != nil {
 		return columnar.Batch{}, fmt.Errorf("reading spilled rows back from %s: %w", f.handle.Name(), err)
 	}
-	// The reader is never released, so its batch stays whole for as long as it is used.
-	return columnar.Batch{Rows: int(r.RecordBatch().NumRows()), Columns: r.RecordBatch().Columns()}, nil
-}
-
-func (f *file) open(at extent, lease *columnar.Lease) (io.Reader, error) {
-	if !at.compressed {
-		return bufio.NewReader(io.NewSectionReader(f.handle, at.offset, at.length)), nil
-	}
-	stored := columnar.Borrow[byte](lease, int(at.length))[:at.length]
-	if _, err := f.handle.ReadAt(stored, at.offset); err != nil {
-		return nil, err
-	}
-	size, err := s2.DecodedLen(stored)
-	if err != nil {
-		return nil, err
-	}
-	data, err := s2.Decode(columnar.Borrow[byte](lease, size)[:size], stored)
-	return bytes.NewReader(data), err
+	return columnar.Unpack(schema, data), nil
 }
 
 func (f *file) close() {

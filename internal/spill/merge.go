@@ -45,7 +45,7 @@ func (s *Sorter) merge(ctx context.Context, runs [][]extent) columnar.Stream {
 	return columnar.Produce(s.schema, func(emit func(columnar.Batch) error) error {
 		var sources []columnar.Batch
 		load := func(c *cursor) (err error) {
-			if c.block, err = s.file.read(c.rest[0]); err == nil {
+			if c.block, err = s.file.read(s.schema, c.rest[0]); err == nil {
 				c.rest, c.keys, c.row, c.source, sources = c.rest[1:], s.keysOf(c.block), 0, len(sources), append(sources, c.block)
 			}
 			return cmp.Or(err, ctx.Err())

@@ -5,8 +5,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/parallel"
 	"github.com/tarn/tarn/internal/types"
@@ -21,11 +19,10 @@ const blockBytes = 256 << 10
 // partitions, and the rest are sorted and spilled as one round of blocks. At the
 // end every round is read once, side by side, so each partition comes out whole.
 type Partitioner struct {
-	schema      *types.Type
-	arrowSchema *arrow.Schema
-	pool        *parallel.Pool
-	limit       int64
-	tempDir     string
+	schema  *types.Type
+	pool    *parallel.Pool
+	limit   int64
+	tempDir string
 
 	batches     []columnar.Batch
 	rows, bytes int64
@@ -51,7 +48,7 @@ type block struct {
 
 // NewPartitioner returns a partitioner that holds about limit bytes of rows. It must be closed.
 func NewPartitioner(schema *types.Type, pool *parallel.Pool, limit int64, tempDir string) *Partitioner {
-	return &Partitioner{schema: schema, arrowSchema: schema.ArrowSchema(), pool: pool, limit: limit, tempDir: tempDir}
+	return &Partitioner{schema: schema, pool: pool, limit: limit, tempDir: tempDir}
 }
 
 // Add takes a batch and the partition of each row. Partitions are numbered from 0. It may recycle the batch.
@@ -120,7 +117,7 @@ func (p *Partitioner) Drain(offer func(id int, bytes int64, rows columnar.Stream
 	}
 	return p.sortRound(func(b columnar.Batch) (block, error) {
 		defer b.Recycle()
-		at, err := p.file.append(p.arrowSchema, b)
+		at, err := p.file.append(p.schema, b)
 		return block{at: at}, err
 	})
 }
@@ -230,7 +227,7 @@ func (p *Partitioner) load(index int) (columnar.Batch, error) {
 	if p.current[wanted.round] = index; wanted.rows != nil {
 		return *wanted.rows, nil
 	}
-	b, err := p.file.read(wanted.at)
+	b, err := p.file.read(p.schema, wanted.at)
 	// With too many rounds to hold a block of each, the rest are read again and again.
 	if int64(wanted.round)*blockBytes < p.limit {
 		wanted.rows = &b

@@ -121,9 +121,8 @@ func (s *Sorter) spill(sorted columnar.Stream) (err error) {
 		}
 	}
 	var run []extent
-	schema := s.schema.ArrowSchema()
 	err = sorted.Each(func(b columnar.Batch) error {
-		at, err := s.file.append(schema, b)
+		at, err := s.file.append(s.schema, b)
 		run = append(run, at)
 		return err
 	})

@@ -1,9 +1,10 @@
 package spill
 
 import (
-	"math"
 	"slices"
 	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/parallel"
@@ -12,9 +13,7 @@ import (
 )
 
 func TestSortingEqualsAStableSortInMemory(t *testing.T) {
-	defer func(usual int64) { compressFrom = usual }(compressFrom)
 	Property(t, 40, func(t *testing.T, r Random) {
-		compressFrom = Pick(r, 0, 20_000, int64(math.MaxInt64))
 		schema := types.Tuple(r.Type(0), r.Type(0), r.Type(2))
 		sorter := NewSorter(schema, []int{0, 1}, parallel.NewPool(2), Pick(r, 1, 20_000, int64(1<<30)), t.TempDir())
 		defer sorter.Close()
@@ -39,4 +38,31 @@ func TestSortingEqualsAStableSortInMemory(t *testing.T) {
 		}
 		SameLines(t, Must(ReadLines(columnar.NewReader(sorter.Sorted(t.Context())))), want)
 	})
+}
+
+func TestRowsComeBackFromAFileUnlessItIsDamaged(t *testing.T) {
+	Property(t, 300, func(t *testing.T, r Random) {
+		f, schema := Must(createFile(t.TempDir())), types.Tuple(r.Type(0), r.Type(3))
+		defer f.close()
+		rows := 1 + r.IntN(1<<r.IntN(7))
+		b := columnar.Batch{Rows: rows, Columns: r.Record(schema, rows).Columns()}.Slice(r.IntN(rows), rows)
+		at := Must(f.append(schema, b))
+		SameLines(t, Lines(Must(f.read(schema, at)).Columns), Lines(b.Columns))
+		Must(f.handle.WriteAt([]byte("damage"), r.Int64N(at.length)))
+		if _, err := f.read(schema, at); err == nil {
+			t.Error("damage went unnoticed")
+		}
+	})
+}
+
+func TestNumbersAtTheEdgeOfAWidthSurviveASpill(t *testing.T) {
+	f, schema := Must(createFile(t.TempDir())), types.Tuple(types.Of(types.Long), types.DecimalOf(38, 0))
+	defer f.close()
+	for bit := range 64 {
+		for _, v := range []int64{1<<bit - 1, 1 << bit, -1 << bit, -1<<bit - 1} {
+			wide := []decimal128.Num{decimal128.FromI64(v), decimal128.FromU64(uint64(v))}
+			b := columnar.Batch{Rows: 2}.With(columnar.Longs([]int64{0, v}), columnar.FromValues(schema.Fields[1].Type, wide, nil))
+			SameLines(t, Lines(Must(f.read(schema, Must(f.append(schema, b)))).Columns), Lines(b.Columns))
+		}
+	}
 }

@@ -22,7 +22,7 @@ type Store struct {
 	batches []storedBatch
 	file    *file
 	// schemas has one for each column, since they are stored apart.
-	schemas []*arrow.Schema
+	schemas []*types.Type
 }
 
 type storedBatch struct {
@@ -35,7 +35,7 @@ type storedBatch struct {
 func NewStore(schema *types.Type, pool *parallel.Pool, limit int64, tempDir string) *Store {
 	s := &Store{Schema: schema, pool: pool, limit: limit, tempDir: tempDir}
 	for c := range schema.Fields {
-		s.schemas = append(s.schemas, schema.Select([]int{c}).ArrowSchema())
+		s.schemas = append(s.schemas, schema.Select([]int{c}))
 	}
 	return s
 }
@@ -89,7 +89,7 @@ func (s *Store) Read(batch int, columns []int) (columnar.Batch, error) {
 			b.Columns[c] = stored.Columns[c]
 			continue
 		}
-		column, err := s.file.read(stored.extents[c])
+		column, err := s.file.read(s.schemas[c], stored.extents[c])
 		if err != nil {
 			return b, err
 		}
