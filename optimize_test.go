@@ -238,3 +238,18 @@ func TestAHeavyDeletionVectorIsFoldedInByItself(t *testing.T) {
 	Equal(t, len(f.files()), 1)
 	Equal(t, []int64{f.files()[0].Rows, f.files()[0].DeletedRows}, []int64{5000 * 25 / 40, 0})
 }
+
+func TestOptimizeKeepsAPartitionTimestampThatNamesNoZone(t *testing.T) {
+	f := created(t, "id BIGINT, at TIMESTAMP", "at")
+	for i := range 4 {
+		version := f.append("id BIGINT, at TIMESTAMP", fmt.Sprintf(`[{"id": %d, "at": "2024-01-01T00:00:00Z"}]`, i)).Version
+		if i < 2 {
+			f.edit(version, "add", func(add object) { add["partitionValues"] = object{"at": "2024-01-01 00:00:00"} })
+		}
+	}
+	var texts []string
+	for _, add := range f.actions(Must(f.reopen(nil).Optimize(f.ctx, nil)).Version, "add") {
+		texts = append(texts, fmt.Sprint(add["partitionValues"]))
+	}
+	SameSet(t, texts, []string{"map[at:2024-01-01 00:00:00]", "map[at:2024-01-01T00:00:00.000000Z]"})
+}

@@ -1,8 +1,10 @@
 package tarn_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -84,4 +86,52 @@ func TestDroppingDeletionVectorsLowersTheProtocol(t *testing.T) {
 		f.wantRows("0", "2", "3", "4", "5")
 		f.fails(func() (*tarn.Result, error) { return f.DropFeature(f.ctx, "columnMapping") }, tarn.ErrUnsupported, "only deletionVectors")
 	}
+}
+
+func TestDroppingDeletionVectorsLeavesNoLiveFileWithARemovedPath(t *testing.T) {
+	f := created(t, "id BIGINT", "", vectorsOn)
+	f.write(sequence(6), appending)
+	f.delete("id = 1")
+	f.restore(1)
+	Must(f.DropFeature(f.ctx, "deletionVectors"))
+	Equal(t, f.files()[0].Path == f.actions(1, "add")[0]["path"], false)
+	f.wantRows(numbers(0, 6)...)
+}
+
+func TestRestoreBringsBackTheRowIDsOfAFileThatStays(t *testing.T) {
+	f := created(t, "id BIGINT", "", vectorsOn)
+	f.write(sequence(6), appending)
+	tracked := f.alter(tarn.SetProperty("delta.enableRowTracking", "true")).Version
+	f.delete("id = 1")
+	Equal(t, fmt.Sprint(f.actions(f.restore(1).Version, "add")[0]["baseRowId"]), "6")
+	Equal(t, fmt.Sprint(f.actions(f.restore(tracked).Version, "add")[0]["baseRowId"]), "0")
+	Equal(t, fmt.Sprint(f.actions(f.write(ids(9), appending).Version, "add")[0]["baseRowId"]), "12")
+}
+
+func TestACloneNumbersUntrackedRowsAfterTheTrackedOnesAndCountsMarkedFiles(t *testing.T) {
+	f, clone := created(t, "id BIGINT", "", vectorsOn), newFixture(t)
+	f.write(sequence(3), appending)
+	f.alter(tarn.EnableFeature("rowTracking"))
+	f.write(sequence(20), appending)
+	f.edit(f.delete("id = 10").Version, "add", func(add object) { delete(add, "stats") })
+	Must(f.reopen(nil).latest().Clone(f.ctx, clone.Table, nil))
+	var found []string
+	for _, add := range clone.actions(0, "add") {
+		var stats struct{ NumRecords int }
+		Check(json.Unmarshal([]byte(add["stats"].(string)), &stats))
+		found = append(found, fmt.Sprint(stats.NumRecords, " from ", add["baseRowId"]))
+	}
+	SameSet(t, found, []string{"20 from 0", "3 from 20"})
+	Equal(t, len(clone.actions(0, "domainMetadata")), 1)
+	Equal(t, clone.actions(0, "domainMetadata")[0]["configuration"], `{"rowIdHighWaterMark":22}`)
+}
+
+func TestConvertLeavesChangeFilesOut(t *testing.T) {
+	f := created(t, "id BIGINT", "", feedOn)
+	f.write(ids(1, 2), appending)
+	f.delete("id = 1")
+	Check(os.Remove(filepath.Join(f.dir, f.actions(1, "add")[0]["path"].(string))))
+	Check(os.RemoveAll(filepath.Join(f.dir, "_delta_log")))
+	Must(f.reopen(nil).Convert(f.ctx, nil))
+	f.reopen(nil).wantRows("2")
 }

@@ -19,7 +19,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.dataset
 import pyarrow.parquet
-from deltalake import DeltaTable, QueryBuilder, write_deltalake
+from deltalake import DeltaTable, QueryBuilder, WriterProperties, write_deltalake
 
 
 def as_arrow(frame: pl.DataFrame) -> Any:
@@ -43,6 +43,8 @@ SCANS: dict[str, Callable[[str], Iterable[Any]]] = {
 }
 
 OVERWRITES = ["delta-rs"]
+OPTIMIZES = ["delta-rs", "delta-rs with Snappy"]
+Z_ORDER = ["l_partkey", "l_shipdate"]
 
 SAME_KEY = "t.l_orderkey = s.l_orderkey AND t.l_linenumber = s.l_linenumber"
 MERGES = ["delta-rs", "delta-rs with the source held, for its statistics"]
@@ -144,6 +146,7 @@ def plan(args: argparse.Namespace) -> tuple[Callable[[], object], Callable[[], o
     rows: Any = pa.ipc.open_stream(args.source).read_all() if args.job in ("overwrite", "upsert") else None
     if args.way.startswith(SPARK):
         return with_spark(args, rows)
+    codec = WriterProperties(compression="SNAPPY") if args.way == OPTIMIZES[1] else None
     again = functools.partial(restore, args.table, args.target)
     jobs: dict[str, tuple[Callable[[], object], Callable[[], object]]] = {
         "load": (
@@ -154,8 +157,8 @@ def plan(args: argparse.Namespace) -> tuple[Callable[[], object], Callable[[], o
         "overwrite": (lambda: None, lambda: write_deltalake(args.target, rows, mode="overwrite")),
         "upsert": (again, lambda: upsert(args.way, args.target, rows)),
         "commits": (lambda: shutil.rmtree(args.target, ignore_errors=True), lambda: append_one_by_one(args.target)),
-        "compact": (again, lambda: DeltaTable(args.target).optimize.compact()),
-        "zorder": (again, lambda: DeltaTable(args.target).optimize.z_order(["l_partkey", "l_shipdate"])),
+        "compact": (again, lambda: DeltaTable(args.target).optimize.compact(writer_properties=codec)),
+        "zorder": (again, lambda: DeltaTable(args.target).optimize.z_order(Z_ORDER, writer_properties=codec)),
         "delete": (again, lambda: DeltaTable(args.target).delete(args.where)),
     }
     return jobs[args.job]

@@ -85,10 +85,11 @@ def prepare_maintenance(bench: Bench, scratch: Path, lineitem: Path) -> list[Cas
         bench.tarn("write", appended[TARN], stream, "--mode=append", "--property=delta.autoOptimize.autoCompact=false")
     numbers = range(peers.SMALL_COMMITS)
     pl.DataFrame({"id": numbers, "text": [f"event {n}" for n in numbers]}).write_parquet(scratch / "events.parquet")
-    ways, both = ["delta-rs"], [TARN, "delta-rs"]
+    ways, both = peers.OPTIMIZES, [TARN, *peers.OPTIMIZES]
+    appended |= dict.fromkeys(ways, appended["delta-rs"])
     probes = ["l_partkey = 123456", "l_shipdate = '1996-03-13'"]
     return [
-        Case("300 one-row commits", "commits", ways, lineitem, 1, scratch / "events.parquet"),
+        Case("300 one-row commits", "commits", ["delta-rs"], lineitem, 1, scratch / "events.parquet"),
         Case("Compaction of each engine's own 200 appends", "compact", ways, lineitem, 1, lineitem, appended),
         Case(
             "Compaction of 1,000 files of pyarrow's",

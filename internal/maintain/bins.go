@@ -29,10 +29,14 @@ func partitionsOf(scanner scan.Scanner, files []*protocol.Add) (partitions [][]*
 	if err != nil {
 		return nil, err
 	}
-	view, places := rows.Select(scanner.Table.PartitionColumns).View(scanner.Table.PartitionSchema()), map[string]int{}
+	schema := scanner.Table.PartitionSchema()
+	view, places := rows.Select(scanner.Table.PartitionColumns).View(schema), map[string]int{}
 	var key []byte
 	for i, file := range files {
 		key = view.AppendKey(key[:0], i, columnar.Identical)
+		for _, column := range schema.Fields {
+			key = append(append(key, 0), file.PartitionValues.Zoneless(column)...)
+		}
 		place, known := places[string(key)]
 		if !known {
 			place, places[string(key)], partitions = len(partitions), len(partitions), append(partitions, nil)
@@ -123,12 +127,12 @@ func orderBins(files []*protocol.Add, o *ordering, target int64, full bool) (bin
 		}
 		bins = append(bins, b)
 	}
-	return append(bins, purgeBins(left)...)
+	return append(bins, purgeBins(left, nil)...)
 }
 
-func purgeBins(files []*protocol.Add) (bins []bin) {
+func purgeBins(files []*protocol.Add, also map[string]bool) (bins []bin) {
 	for _, file := range files {
-		if file.DeletionVector != nil {
+		if file.DeletionVector != nil || also[file.Key().Path] {
 			bins = append(bins, purgeBin(file))
 		}
 	}

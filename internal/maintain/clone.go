@@ -55,7 +55,11 @@ func (t Table) Clone(ctx context.Context, from *env.Env, source *deltalog.Snapsh
 		if shallow {
 			take = c.link
 		}
-		if err := take(ctx, &file); err != nil {
+		err := c.source.ensureCounted(ctx, source.Definition, &file)
+		if err == nil {
+			err = take(ctx, &file)
+		}
+		if err != nil {
 			return fmt.Errorf("the source's file %s: %w", files[i].Key().Path, err)
 		}
 		return nil

@@ -39,7 +39,10 @@ func (t Table) Convert(ctx context.Context, partitionBy string, properties map[s
 	if format := foreign["."]; format != "" {
 		return r, errs.New(errs.ErrUnsupported, "the folder is %s, and only its own log tells which of the files count", format)
 	}
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(present)), func(name string) bool { return storage.IsTemporary(path.Base(name)) })
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(present)), func(name string) bool {
+		top, _, _ := strings.Cut(name, "/")
+		return storage.IsTemporary(path.Base(name)) || slices.Contains(deltaFolders, top)
+	})
 	if len(names) == 0 {
 		return r, errs.New(errs.ErrNotFound, "there are no Parquet files here")
 	}
@@ -54,6 +57,9 @@ func (t Table) Convert(ctx context.Context, partitionBy string, properties map[s
 	}
 	if constraints, _ := change.Definition.Constraints(); len(constraints) > 0 || change.Definition.MapsColumns() || slices.ContainsFunc(partition.Fields, protocol.SuppliesValues) || partition.HasLengths() {
 		return r, errs.New(errs.ErrInvalid, "constraints, column mapping and the options of columns concern the rows that are there, so add them by altering the table")
+	}
+	if err := change.Definition.CheckClustering(nil); err != nil {
+		return r, err
 	}
 	change.Adds = make([]*protocol.Add, len(names))
 	err = t.eachFooter(ctx, names, func(i int, file *parquetio.File) (err error) {

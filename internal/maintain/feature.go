@@ -26,7 +26,18 @@ func (t Table) DropFeature(ctx context.Context, name string) (total Result, err 
 		if err := t.redefine(ctx, &total, (*protocol.Definition).WithoutNewVectors, "UNSET TBLPROPERTIES"); err != nil {
 			return err
 		}
-		purged, err := t.Optimize(ctx, Optimize{PurgeOnly: true})
+		// A reader without the feature goes by paths, so it could take a file's removal with a vector for that of the file.
+		removed, err := s.Tombstones(ctx)
+		if err != nil {
+			return err
+		}
+		onceMarked := map[string]bool{}
+		for _, file := range removed {
+			if file.DeletionVector != nil {
+				onceMarked[file.Key().Path] = true
+			}
+		}
+		purged, err := t.optimize(ctx, Optimize{PurgeOnly: true}, onceMarked)
 		total.FilesAdded, total.FilesRemoved = total.FilesAdded+purged.FilesAdded, total.FilesRemoved+purged.FilesRemoved
 		total.RowsCopied, total.BytesWritten = total.RowsCopied+purged.RowsCopied, total.BytesWritten+purged.BytesWritten
 		if total.Warnings = append(total.Warnings, purged.Warnings...); err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/tarn/tarn/internal/dv"
@@ -65,6 +66,9 @@ func tableOf(name string) (dir, format string) {
 	return "", ""
 }
 
+// deltaFolders belong to a table, although their names are hidden ones.
+var deltaFolders = []string{"_change_data", "_delta_index"}
+
 func isHidden(name string) bool {
 	parts := strings.Split(name, "/")
 	for i, part := range parts {
@@ -72,7 +76,7 @@ func isHidden(name string) bool {
 		switch {
 		case i == 0 && isFolder && part == "metadata":
 			return true
-		case isFolder && (strings.Contains(part, "=") || i == 0 && (part == "_change_data" || part == "_delta_index")), !isFolder && storage.IsTemporary(part):
+		case isFolder && (strings.Contains(part, "=") || i == 0 && slices.Contains(deltaFolders, part)), !isFolder && storage.IsTemporary(part):
 		case strings.HasPrefix(part, "_"), strings.HasPrefix(part, "."):
 			return true
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/tarn/tarn/internal/env"
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/protocol"
+	"github.com/tarn/tarn/internal/scan"
 	"github.com/tarn/tarn/internal/txn"
 )
 
@@ -98,4 +99,14 @@ func (t Table) Checkpoint(ctx context.Context) (int64, error) {
 	}
 	_, err = t.Log.CleanUp(ctx, s, false)
 	return s.Version, err
+}
+
+// ensureCounted gives an entry a count of rows, if it has none and a deletion vector or row ids need one.
+func (t Table) ensureCounted(ctx context.Context, table *protocol.Definition, file *protocol.Add) error {
+	if file.Rows() >= 0 || file.DeletionVector == nil && !table.AssignsRowIDs() {
+		return nil
+	}
+	rows, err := scan.Scanner{Env: t.Env, Table: table}.CountRows(ctx, []*protocol.Add{{Path: file.Path}})
+	file.Stats = new(protocol.EncodeStats(rows, nil))
+	return err
 }

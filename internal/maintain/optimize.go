@@ -43,15 +43,21 @@ type optimizer struct {
 	result     Result
 	// written are the files that it has made.
 	written map[protocol.FileKey]bool
+	// alsoPurge holds the paths of files that a purge rewrites although they have no deletion vector.
+	alsoPurge map[string]bool
 }
 
 // Optimize rewrites files into better ones, in as many commits as that takes. It leaves alone those that come while it runs.
 func (t Table) Optimize(ctx context.Context, spec Optimize) (Result, error) {
+	return t.optimize(ctx, spec, nil)
+}
+
+func (t Table) optimize(ctx context.Context, spec Optimize, alsoPurge map[string]bool) (Result, error) {
 	if spec.TargetSize < 0 || spec.PurgeOnly && (spec.Full || len(spec.ZOrderBy) > 0) {
 		return Result{}, errs.New(errs.ErrInvalid, "the target size is negative, or a purge is combined with an order")
 	}
 	zOrderBy, _ := json.Marshal(spec.ZOrderBy, jsontext.AllowInvalidUTF8(true)) // nothing else in names can fail
-	o := &optimizer{Table: t, parameters: map[string]string{"predicate": spec.Where, "zOrderBy": string(zOrderBy), "auto": "false"}}
+	o := &optimizer{Table: t, alsoPurge: alsoPurge, parameters: map[string]string{"predicate": spec.Where, "zOrderBy": string(zOrderBy), "auto": "false"}}
 	var waiting map[protocol.FileKey]bool
 	for more := true; more; {
 		err := txn.UntilWon(ctx, func() error {
@@ -97,7 +103,7 @@ func (o *optimizer) plan(s *deltalog.Snapshot, spec *Optimize, target int64, fil
 		files, err = inPartitions(scanner, files, spec)
 	}
 	if err != nil || spec.PurgeOnly {
-		return purgeBins(files), err
+		return purgeBins(files, o.alsoPurge), err
 	}
 	// Only plain files are worth a further round. It ends, since each leaves fewer of them small.
 	files = slices.DeleteFunc(files, func(file *protocol.Add) bool { return o.written[file.Key()] && (order != nil || isOrdered(file)) })

@@ -11,7 +11,6 @@ import (
 	"github.com/tarn/tarn/internal/deltalog"
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/protocol"
-	"github.com/tarn/tarn/internal/scan"
 	"github.com/tarn/tarn/internal/txn"
 )
 
@@ -57,8 +56,12 @@ func (t Table) restore(ctx context.Context, earlier *deltalog.Snapshot) (r Resul
 		again := *file
 		again.DataChange, change.Adds = true, append(change.Adds, &again)
 	}
-	if len(change.Adds)+len(change.Removes)+len(change.Domains) == 0 && s.Same(change.Definition) {
+	restoreRowIDs(change, now, then)
+	if len(change.Adds)+len(change.Removes)+len(change.Restated)+len(change.Domains) == 0 && s.Same(change.Definition) {
 		return Result{Outcome: txn.Outcome{Version: s.Version}}, nil
+	}
+	if mark := earlier.Domain(protocol.RowTrackingDomain); mark != nil && change.Definition.AssignsRowIDs() {
+		change.Domains = append(change.Domains, mark) // which the commit only ever raises
 	}
 	if err := t.checkPresent(ctx, change, earlier.Version); err != nil {
 		return r, err
@@ -80,18 +83,29 @@ func without(files, others []*protocol.Add) []*protocol.Add {
 	return slices.DeleteFunc(slices.Clone(files), func(file *protocol.Add) bool { return known[file.Key()] })
 }
 
-// checkPresent refuses if a file that is to come back is gone. It gives row ids what they need too: a count of rows.
+// restoreRowIDs gives the files that stay the ids that they had.
+func restoreRowIDs(change *txn.Txn, now, then []*protocol.Add) {
+	current := make(map[protocol.FileKey]*protocol.Add, len(now))
+	for _, file := range now {
+		current[file.Key()] = file
+	}
+	for _, file := range then {
+		if live := current[file.Key()]; live != nil && file.BaseRowID != nil && (live.BaseRowID == nil || *live.BaseRowID != *file.BaseRowID) {
+			again := *file
+			again.DataChange, change.Restated = false, append(change.Restated, &again)
+		}
+	}
+}
+
+// checkPresent refuses if a file that is to come back is gone.
 func (t Table) checkPresent(ctx context.Context, change *txn.Txn, version int64) error {
-	scanner := scan.Scanner{Env: t.Env, Table: change.Definition}
 	for _, file := range change.Adds {
 		missing, err := t.firstMissing(ctx, nil, file.Path, file.DeletionVector)
 		if missing != "" {
 			return errs.New(errs.ErrNotFound, "version %d cannot be restored, because its file %s is gone; VACUUM may have deleted it", version, missing)
 		}
-		if err == nil && change.Definition.AssignsRowIDs() && file.Rows() < 0 {
-			var rows int64
-			rows, err = scanner.CountRows(ctx, []*protocol.Add{{Path: file.Path}})
-			file.Stats = new(protocol.EncodeStats(rows, nil))
+		if err == nil {
+			err = t.ensureCounted(ctx, change.Definition, file)
 		}
 		if err != nil {
 			return err

@@ -67,3 +67,15 @@ func (p PartitionValues) Get(column types.Field, zone *time.Location) (types.Val
 	}
 	return types.Value{}, errs.New(errs.ErrCorrupt, "the partition value %s of column %q is not a %s", literal.Quote(text), column.Name, column.Type)
 }
+
+// Zoneless returns a column's text if that is a timestamp whose instant depends on the reader's zone.
+func (p PartitionValues) Zoneless(column types.Field) string {
+	if column.Type.Kind != types.Timestamp {
+		return ""
+	}
+	here, _ := p.Get(column, time.UTC)
+	if there, _ := p.Get(column, time.FixedZone("", 3600)); here == there {
+		return ""
+	}
+	return p.Text(column)
+}

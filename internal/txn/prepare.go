@@ -115,16 +115,27 @@ func (t *Txn) assignRowIDs(commit *deltalog.Commit) error {
 	if err != nil {
 		return err
 	}
+	// A clone or a restore brings ids of its own, and the highest of those.
+	isMark := func(a protocol.Action) bool {
+		return a.DomainMetadata != nil && a.DomainMetadata.Domain == protocol.RowTrackingDomain
+	}
 	highest := before
+	if i := slices.IndexFunc(commit.Actions, isMark); i >= 0 {
+		brought, err := protocol.HighestRowID(commit.Actions[i].DomainMetadata)
+		if err != nil {
+			return err
+		}
+		highest, commit.Actions = max(before, brought), slices.DeleteFunc(commit.Actions, isMark)
+	}
 	for i, action := range commit.Actions {
 		if action.Add == nil || action.Add.BaseRowID != nil && action.Add.DefaultRowCommitVersion != nil {
 			continue
 		}
 		file, rows := *action.Add, action.Add.Rows()
-		if rows < 0 || highest >= math.MaxInt64-rows {
-			return errs.New(errs.ErrCorrupt, "the rows of %s cannot be given ids: their number is unknown, or the ids have run out", file.Key().Path)
-		}
 		if file.BaseRowID == nil {
+			if rows < 0 || highest >= math.MaxInt64-rows {
+				return errs.New(errs.ErrCorrupt, "the rows of %s cannot be given ids: their number is unknown, or the ids have run out", file.Key().Path)
+			}
 			file.BaseRowID, highest = new(highest+1), highest+rows
 		}
 		file.DefaultRowCommitVersion, commit.Actions[i].Add = new(commit.Version), &file

@@ -62,7 +62,9 @@ func (r *router) route(b columnar.Batch) ([]int32, error) {
 		p := r.byValues[string(key)]
 		if p == nil {
 			var err error
-			if p, err = r.find(func(i int) (types.Value, error) { return view.Children[i].Value(row), nil }); err != nil {
+			if p, err = r.find(func(i int) (*string, error) {
+				return protocol.FormatPartitionValue(view.Children[i].Value(row), r.schema.Fields[i])
+			}); err != nil {
 				return nil, err
 			}
 			r.byValues[string(key)] = p
@@ -72,19 +74,26 @@ func (r *router) route(b columnar.Batch) ([]int32, error) {
 	return ids, nil
 }
 
+// partitionOf leaves a timestamp that names no zone as it is, since only its writer knows the instant.
 func (r *router) partitionOf(file *protocol.Add, zone *time.Location) (*partition, error) {
-	return r.find(func(i int) (types.Value, error) { return file.PartitionValues.Get(r.schema.Fields[i], zone) })
-}
-
-// find returns the partition with these values, making it if need be.
-func (r *router) find(value func(column int) (types.Value, error)) (*partition, error) {
-	p, key := &partition{id: int32(len(r.partitions)), values: protocol.PartitionValues{}}, ""
-	for i, column := range r.schema.Fields {
-		v, err := value(i)
+	return r.find(func(i int) (*string, error) {
+		column := r.schema.Fields[i]
+		if text := file.PartitionValues.Zoneless(column); text != "" {
+			return &text, nil
+		}
+		v, err := file.PartitionValues.Get(column, zone)
 		if err != nil {
 			return nil, err
 		}
-		text, err := protocol.FormatPartitionValue(v, column)
+		return protocol.FormatPartitionValue(v, column)
+	})
+}
+
+// find returns the partition with these values, making it if need be.
+func (r *router) find(textOf func(column int) (*string, error)) (*partition, error) {
+	p, key := &partition{id: int32(len(r.partitions)), values: protocol.PartitionValues{}}, ""
+	for i, column := range r.schema.Fields {
+		text, err := textOf(i)
 		if err != nil {
 			return nil, err
 		}
