@@ -122,6 +122,10 @@ func (t *Table) Convert(ctx context.Context, options *ConvertOptions) (*Result, 
 type CloneOptions struct {
 	// Shallow makes the clone name the source's files rather than copy them. A vacuum of the source can then break it.
 	Shallow bool
+	// Replace lets the clone become the next version of a table that is there, unless either tracks rows.
+	Replace bool
+	// Properties are set on top of the source's.
+	Properties map[string]string
 }
 
 // Clone makes a new table with this version's rows, columns and properties, and a history of its own.
@@ -130,6 +134,6 @@ func (s *Snapshot) Clone(ctx context.Context, target *Table, options *CloneOptio
 	if target == nil {
 		return nil, s.table.fail("clone", errs.New(errs.ErrInvalid, "there is no target"))
 	}
-	result, err := target.maintain.Clone(ctx, s.table.maintain.Env, s.log, s.table.location, orDefault(options).Shallow)
+	result, err := target.maintain.Clone(ctx, s.table.maintain.Env, s.log, s.table.location, maintain.Clone(*orDefault(options)))
 	return target.maintained("clone to", result, err)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tarn/tarn/internal/deltalog"
+	"github.com/tarn/tarn/internal/inside"
 	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/internal/scan"
 	"github.com/tarn/tarn/internal/types"
@@ -21,6 +22,21 @@ type Snapshot struct {
 
 func (s *Snapshot) scanner() scan.Scanner {
 	return scan.Scanner{Env: s.table.dml.Env, Table: s.log.Definition}
+}
+
+func init() {
+	inside.Snapshot = func(public any) (scan.Scanner, *deltalog.Snapshot) {
+		s := public.(*Snapshot)
+		return s.scanner(), s.log
+	}
+}
+
+// Pinned returns a handle for one change whose rows have been computed from this version. Its Create, Write, Upsert,
+// Merge, Update and Delete start from here, and fail with [ErrConflict] if another writer has changed any row since.
+func (s *Snapshot) Pinned() *Table {
+	t := *s.table
+	t.dml.Pinned = s.log
+	return &t
 }
 
 // Version returns the snapshot's version.

@@ -31,8 +31,6 @@ type Options struct {
 	TempDir string
 }
 
-const leastMemory = 16 << 20
-
 // orDefault turns nil options into zero ones.
 func orDefault[T any](options *T) *T {
 	if options == nil {
@@ -58,7 +56,7 @@ func NewTable(location string, options *Options) (*Table, error) {
 		Store: o.Store, Pool: parallel.NewPool(o.Threads), Memory: cmp.Or(o.MemoryLimit, env.DefaultMemory),
 		TempDir: o.TempDir, Zone: cmp.Or(o.TimeZone, time.UTC),
 	}
-	if e.Memory < leastMemory {
+	if e.Memory < env.LeastMemory {
 		return nil, t.fail("open", errs.New(errs.ErrInvalid, "a memory limit of %d bytes is below the least, 16 MiB", e.Memory))
 	}
 	if e.Store == nil {

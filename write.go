@@ -9,6 +9,7 @@ import (
 	"github.com/tarn/tarn/internal/dml"
 	"github.com/tarn/tarn/internal/expr"
 	"github.com/tarn/tarn/internal/protocol"
+	"github.com/tarn/tarn/internal/types"
 )
 
 // Mode says what a write does if the table exists. Every mode creates a missing one.
@@ -98,13 +99,22 @@ func (t *Table) result(op string, r dml.Result, err error) (*Result, error) {
 	}, nil
 }
 
-// CreateOptions control [Table.Create]. The fields mean what they do in [WriteOptions].
+// CreateOptions control [Table.Create].
 type CreateOptions struct {
+	// These mean what they do in [WriteOptions].
 	PartitionBy []string
 	Properties  map[string]string
+	// These mean what [ClusterBy] and [CommentTable] do.
+	ClusterBy []string
+	Comment   string
+	// Rows, if set, are stored in the same commit. The schema then gives types to some, all or none of their columns.
+	Rows array.RecordReader
+	// Replace lets the table take the place of one that is there, whose versions stay as its history.
+	// Of that one's properties only column mapping, row tracking, in-commit timestamps and automatic compaction carry over.
+	Replace bool
 }
 
-// Create makes a table without rows, or fails with [ErrExists]. The schema is in
+// Create makes a table, or fails with [ErrExists]. The schema is in
 // Spark's DDL, and each column's type may be followed by NOT NULL, COMMENT 'text', and one of
 //
 //	DEFAULT expression
@@ -112,12 +122,22 @@ type CreateOptions struct {
 //	GENERATED {ALWAYS | BY DEFAULT} AS IDENTITY [(START WITH n INCREMENT BY n)]
 func (t *Table) Create(ctx context.Context, schema string, options *CreateOptions) (*Result, error) {
 	o := orDefault(options)
-	columns, err := expr.ParseSchema(schema)
+	w := dml.Write{Input: dml.Input{Declared: schema, PartitionBy: o.PartitionBy, Properties: o.Properties, Creation: &dml.Creation{Comment: o.Comment, ClusterBy: o.ClusterBy}}}
+	var err error
+	if o.Rows != nil {
+		w.Rows, err = columnar.FromReader(o.Rows, t.dml.Env.Pool)
+	} else {
+		var columns *types.Type
+		columns, err = expr.ParseSchema(schema)
+		w.Rows = columnar.StreamOf(columns)
+	}
 	if err != nil {
 		return nil, t.fail("create", err)
 	}
-	in := dml.Input{Rows: columnar.StreamOf(columns), Declared: schema, PartitionBy: o.PartitionBy, Properties: o.Properties}
-	result, err := t.dml.Write(ctx, dml.Write{Input: in})
+	if o.Replace {
+		w.Mode, w.OverwriteSchema, w.Force = dml.Overwrite, true, true
+	}
+	result, err := t.dml.Write(ctx, w)
 	return t.result("create", result, err)
 }
 

@@ -13,17 +13,6 @@ import (
 	"github.com/tarn/tarn/internal/write"
 )
 
-func parsePath(column string) ([]string, error) {
-	paths, err := types.ParsePaths(column)
-	if err == nil && len(paths) > 1 {
-		return nil, errs.New(errs.ErrInvalid, "%q names several columns; a name with a comma goes in `backticks`", column)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return paths[0], nil
-}
-
 // site is a place in a schema, and the change that is being made there.
 type site struct {
 	protocol.Change
@@ -41,7 +30,7 @@ func (s *site) name() string { return types.QuotePath(s.path) }
 func onSite(operation, column string, parameters map[string]string, edit func(*draft, *site) error) Step {
 	parameters["column"] = column
 	return Step{operation, parameters, func(d *draft) error {
-		path, err := parsePath(column)
+		path, err := types.ParsePath(column)
 		if err != nil {
 			return err
 		}

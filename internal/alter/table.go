@@ -93,9 +93,6 @@ func DropConstraint(name string) Step {
 	})
 }
 
-// maxClusteringColumns is as many as Spark takes.
-const maxClusteringColumns = 4
-
 // ClusterBy sets the columns that the table is clustered by.
 func ClusterBy(columns []string) Step {
 	return onTable("CLUSTER BY", map[string]string{"newClusteringColumns": strings.Join(columns, ",")}, func(d *draft, c *protocol.Change) error {
@@ -107,26 +104,8 @@ func ClusterBy(columns []string) Step {
 }
 
 func (d *draft) cluster(c *protocol.Change, columns []string) (err error) {
-	if len(columns) > maxClusteringColumns {
-		return errs.New(errs.ErrInvalid, "a table can be clustered by at most %d columns", maxClusteringColumns)
-	}
-	var paths [][]string
-	for _, column := range columns {
-		path, err := parsePath(column)
-		if err != nil {
-			return err
-		}
-		fields, err := d.Stored.Along(path)
-		if err != nil {
-			return err
-		}
-		if path = protocol.StoredPath(fields); slices.ContainsFunc(paths, func(other []string) bool { return slices.Equal(other, path) }) {
-			return errs.New(errs.ErrInvalid, "column %q is listed twice", column)
-		}
-		paths = append(paths, path)
-	}
 	c.Properties = protocol.FeatureProperty(protocol.Clustering)
-	d.domains[protocol.ClusteringDomain], err = protocol.RecordClusteringColumns(paths)
+	d.domains[protocol.ClusteringDomain], err = d.ClusteredBy(columns)
 	return err
 }
 

@@ -89,7 +89,7 @@ safe to run again, 4 outcome unknown.`,
 	flags.Var(zoneFlag(&a.options.TimeZone), "time-zone", "zone of times that name none, and of times shown (default UTC)")
 	flags.BoolVar(&a.quiet, "quiet", false, "print no summary and no warnings")
 	root.AddCommand(a.demoCommand(), a.writeCommand(), a.readCommand(), a.mergeCommand(), a.updateCommand(), a.deleteCommand())
-	root.AddCommand(a.changesCommand(), a.diffCommand(), a.historyCommand(), a.describeCommand())
+	root.AddCommand(a.changesCommand(), a.diffCommand(), a.historyCommand(), a.describeCommand(), a.sqlCommand())
 	root.AddCommand(a.restoreCommand(), a.optimizeCommand(), a.vacuumCommand(), a.checkpointCommand(), a.doctorCommand(), a.convertCommand(), a.cloneCommand())
 	return root
 }
@@ -133,12 +133,9 @@ func (a *app) report(command *cobra.Command, err error) int {
 		a.printError("Run '" + command.CommandPath() + " --help' for usage.")
 		return exitUsage
 	}
-	message, status := err.Error(), exitFailed
+	message, status := err.Error(), statusOf(err)
 	switch {
-	case errors.Is(err, tarn.ErrOutcomeUnknown):
-		status = exitUnknown
-	case errors.Is(err, tarn.ErrConflict):
-		status = exitConflict
+	case status != exitFailed:
 	case errors.Is(err, context.Canceled) && worksInSteps[command.Name()]:
 		message = "interrupted; what was done so far stands, and running this again does the rest"
 	case errors.Is(err, context.Canceled):
@@ -146,6 +143,16 @@ func (a *app) report(command *cobra.Command, err error) int {
 	}
 	a.printError("tarn: " + message)
 	return status
+}
+
+func statusOf(err error) int {
+	switch {
+	case errors.Is(err, tarn.ErrOutcomeUnknown):
+		return exitUnknown
+	case errors.Is(err, tarn.ErrConflict):
+		return exitConflict
+	}
+	return exitFailed
 }
 
 // printError has nowhere to report its own failure.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,8 @@ import (
 type reporter struct {
 	printer
 	dryRun bool
+	// summary, if set, replaces the usual line for people.
+	summary string
 }
 
 func (a *app) newReporter(command *cobra.Command) *reporter {
@@ -99,7 +102,7 @@ func (p *reporter) summarise(ctx context.Context, table string, r *tarn.Result) 
 	} else if p.dryRun {
 		line = fmt.Sprintf("Dry run on %s, with nothing stored: %s.", table, describeChange(r))
 	}
-	return printSummary(ctx, p, row, line)
+	return printSummary(ctx, p, row, cmp.Or(p.summary, line))
 }
 
 // printSummary prints a row for programs, or else lines for people who have not asked for quiet.

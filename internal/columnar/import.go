@@ -57,7 +57,7 @@ func (l *Lease) importSame(t *types.Type, a arrow.Array) (arrow.Array, error) {
 	case t.Kind == types.Boolean:
 		return FromBools(Bools(a), valid), nil
 	case !t.Kind.IsText():
-		return assemble(t.Arrow(), a.Len(), valid, nil, Clone(l, bytesOfValues(t, a))), nil
+		return assemble(t.Arrow(), a.Len(), valid, nil, Clone(l, BytesOfValues(t, a))), nil
 	default:
 		text := TextOf(a)
 		offsets, first := Clone(l, text.Offsets), text.Offsets[0]

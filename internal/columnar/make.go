@@ -90,10 +90,11 @@ func WithValidity(t *types.Type, a arrow.Array, valid Validity) arrow.Array {
 	case t.Kind.IsNested():
 		return FromChildren(t, a.Len(), Offsets(a), Children(a), valid)
 	}
-	return assemble(t.Arrow(), a.Len(), valid, nil, bytesOfValues(t, a))
+	return assemble(t.Arrow(), a.Len(), valid, nil, BytesOfValues(t, a))
 }
 
-func bytesOfValues(t *types.Type, a arrow.Array) []byte {
+// BytesOfValues returns the memory of a fixed-width array.
+func BytesOfValues(t *types.Type, a arrow.Array) []byte {
 	width := widthOf(t.Kind)
 	return bufferOf(a, 1)[a.Data().Offset()*width:][:a.Len()*width]
 }

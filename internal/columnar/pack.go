@@ -67,13 +67,13 @@ func packArray(dst []byte, t *types.Type, a arrow.Array) []byte {
 		}
 		return dst
 	case t.Kind == types.Decimal:
-		return packDecimals(dst, Reinterpret[int64](bytesOfValues(t, a)))
+		return packDecimals(dst, Reinterpret[int64](BytesOfValues(t, a)))
 	case widthOf(t.Kind) == 8:
 		return packIntegers(dst, Values[int64](a), 1)
 	case widthOf(t.Kind) == 4:
 		return packIntegers(dst, Values[int32](a), 1)
 	}
-	return packBytes(dst, bytesOfValues(t, a))
+	return packBytes(dst, BytesOfValues(t, a))
 }
 
 func packLengths(dst []byte, offsets []int32) []byte {

@@ -20,6 +20,7 @@ type fileState struct {
 type lazyFiles struct {
 	mu     sync.Mutex
 	loaded atomic.Pointer[fileState]
+	sifted atomic.Bool
 }
 
 func (z *lazyFiles) get(compute func() (*fileState, error)) (*fileState, error) {

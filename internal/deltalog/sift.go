@@ -32,7 +32,9 @@ const leastSiftedBytes = 256 << 10
 // sieve needs are read for every file, and the rest for those that pass. Others may be left in that it would rule out.
 func (s *Snapshot) Sift(ctx context.Context, sieve *Sieve) (Sifted, error) {
 	unread := s.files.loaded.Load() == nil && s.base.state != nil && s.base.state.loaded.Load() == nil
-	if sieve != nil && unread && (s.CheckpointBytes() >= leastSiftedBytes || s.V2Checkpoints()) {
+	large := unread && (s.CheckpointBytes() >= leastSiftedBytes || s.V2Checkpoints())
+	// Without a sieve this only saves reading the tombstones. That suits a single scan, and a second keeps the whole state.
+	if large && (sieve != nil || !s.base.state.sifted.Swap(true)) {
 		tail, sifter := s.tail.since(0), &sifter{Sieve: sieve, touched: map[string]bool{}}
 		for _, commit := range tail {
 			for _, action := range commit.Actions {
@@ -71,6 +73,9 @@ const (
 )
 
 func (s *sifter) choose(ctx context.Context, g rowGroup, kinds *types.Type) ([]uint32, error) {
+	if s.Sieve == nil {
+		return chooseActions(ctx, g, kinds)
+	}
 	isAdd := func(kind types.Field) bool { return kind.Name == "add" }
 	rows, err := chooseActions(ctx, g, types.StructOf(slices.DeleteFunc(slices.Clone(kinds.Fields), isAdd)...))
 	if err != nil || !slices.ContainsFunc(kinds.Fields, isAdd) {

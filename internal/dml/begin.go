@@ -1,6 +1,7 @@
 package dml
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -56,8 +57,11 @@ func (op *operation) begin(ctx context.Context, in Input, schema *types.Type, r 
 	if err != nil {
 		return err
 	}
-	clustering, err := op.txn.Read.Clustering()
-	if err == nil && !current.Same(table) {
+	if in.Creation != nil {
+		err = op.cluster(table, in.Creation.ClusterBy)
+	}
+	clustering, clusteringErr := op.clustering()
+	if err = cmp.Or(err, clusteringErr); err == nil && (!current.Same(table) || in.Creation != nil) {
 		err = table.CheckClustering(clustering)
 	}
 	if err == nil {
@@ -75,7 +79,7 @@ func (op *operation) begin(ctx context.Context, in Input, schema *types.Type, r 
 }
 
 func (op *operation) newWriter(ctx context.Context) (*write.Writer, error) {
-	clustering, err := op.txn.Read.Clustering()
+	clustering, err := op.clustering()
 	if err != nil {
 		return nil, err
 	}
@@ -91,6 +95,8 @@ func (op *operation) define(in Input, schema *types.Type, current *protocol.Defi
 	change := protocol.Change{Schema: schema, PartitionBy: in.PartitionBy, Properties: in.Properties, Replaces: r == replacesSchema}
 	kept := current
 	switch {
+	case in.Creation != nil:
+		change, kept = in.Creation.complete(change, current), nil
 	case current == nil:
 	case change.Replaces:
 		change.Schema, kept = protocol.Inherit(schema, current.Schema), nil

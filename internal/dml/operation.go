@@ -26,6 +26,8 @@ type Table struct {
 	Env   *env.Env
 	Log   *deltalog.Log
 	Hooks []txn.Hook
+	// Pinned, if set, is the version that every change starts from, and of which it is taken to have read all the rows.
+	Pinned *deltalog.Snapshot
 }
 
 // Input is rows to be stored, and what they may do to the table's definition.
@@ -40,6 +42,8 @@ type Input struct {
 	Once *protocol.Txn
 	// TableID, if set, is the only table that the rows may go to.
 	TableID string
+	// Creation, if set, is the rest of a definition that takes the place of any that the table has.
+	Creation *Creation
 	// DryRun does all the work, but stores nothing.
 	DryRun bool
 }
@@ -78,6 +82,7 @@ func (t Table) run(ctx context.Context, in Input, plan func(*operation) error) (
 	if err != nil && !errors.Is(err, deltalog.ErrNoTable) {
 		return Result{}, err
 	}
+	read = cmp.Or(t.Pinned, read)
 	if in.Once != nil && in.Once.AppID == "" {
 		return Result{}, errs.New(errs.ErrInvalid, "a transaction needs the name of its application")
 	}
@@ -102,6 +107,9 @@ func (t Table) run(ctx context.Context, in Input, plan func(*operation) error) (
 
 // runUntilWon is run for a plan that can start again from a newer version.
 func (t Table) runUntilWon(ctx context.Context, in Input, plan func(*operation) error) (result Result, err error) {
+	if t.Pinned != nil {
+		return t.run(ctx, in, plan)
+	}
 	var spent error // a source cannot be read again, whatever its error says
 	err = txn.UntilWon(ctx, func() (err error) {
 		if result, err = t.run(ctx, in, plan); errors.As(err, new(sourceError)) {
@@ -208,11 +216,15 @@ func (op *operation) commit(ctx context.Context, name string, parameters map[str
 		return err
 	}
 	newPosition := slices.ContainsFunc(t.Positions, func(p protocol.Txn) bool { _, reached := txn.Reached(t.Read, &p); return !reached })
-	if op.dryRun || t.Read != nil && t.Read.Same(t.Definition) && len(t.Adds)+len(t.Removes) == 0 && t.Once == nil && !newPosition {
+	if op.dryRun || t.Read != nil && t.Read.Same(t.Definition) && len(t.Adds)+len(t.Removes)+len(t.Domains) == 0 && t.Once == nil && !newPosition {
 		if op.result.Version = -1; t.Read != nil {
 			op.result.Version = t.Read.Version
 		}
 		return nil
+	}
+	if op.Pinned != nil {
+		t.Reads = cmp.Or(t.Reads, &txn.ReadSet{Covers: txn.Nothing})
+		t.Reads.AllRows = true
 	}
 	t.Operation, t.Parameters, t.Metrics = name, parameters, map[string]string{}
 	for metric, value := range metrics {

@@ -192,5 +192,12 @@ func (op *operation) commitWrite(ctx context.Context, w *Write) error {
 	if w.DynamicPartitions {
 		parameters["partitionOverwriteMode"] = "dynamic"
 	}
-	return op.commit(ctx, "WRITE", parameters, metrics)
+	name := "WRITE"
+	if w.Creation != nil {
+		if name = map[bool]string{false: "CREATE TABLE", true: "CREATE OR REPLACE TABLE"}[w.Mode == Overwrite]; r.FilesAdded > 0 {
+			name += " AS SELECT"
+		}
+		delete(parameters, "mode")
+	}
+	return op.commit(ctx, name, parameters, metrics)
 }

@@ -11,6 +11,9 @@ import (
 // DefaultMemory is the budget of an operation that is given none.
 const DefaultMemory = 512 << 20
 
+// LeastMemory is the smallest budget.
+const LeastMemory = 16 << 20
+
 // Env is a table's store, and the resources that an operation on it may use.
 type Env struct {
 	Store storage.Store

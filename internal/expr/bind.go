@@ -20,6 +20,9 @@ type binder struct {
 	env    Env
 	bound  map[*syntax]*node // the subject of a CASE appears in every branch
 
+	// outside, if set, may give the node of a part, which is then not looked into.
+	outside func(*syntax) (*node, error)
+
 	depth       int
 	variables   []variable // of the lambdas being bound, outermost first
 	randomDraws int
@@ -32,6 +35,12 @@ func (b *binder) zone() *time.Location { return cmp.Or(b.env.Zone, time.UTC) }
 func (b *binder) bind(s *syntax) (n *node, err error) {
 	if n = b.bound[s]; n != nil {
 		return n, nil
+	}
+	if b.outside != nil && b.depth > 0 {
+		if n, err = b.outside(s); n != nil || err != nil {
+			b.bound[s] = n
+			return n, err
+		}
 	}
 	b.depth++
 	defer func() { b.depth-- }()
@@ -84,7 +93,7 @@ func (b *binder) check(n *node, randomCalls int) error {
 	switch err := checkSize(n); {
 	case err != nil:
 		return err
-	case b.depth == 1 && n.isInterval():
+	case b.depth == 1 && n.isInterval() && b.outside == nil:
 		return errIntervalUse
 	case n.tally().randomDraws > randomCalls:
 		return errs.New(errs.ErrUnsupported, "a random value cannot be used here, since it would be drawn twice")
@@ -114,6 +123,8 @@ func (b *binder) resolve(s *syntax, args []*node) (*node, error) {
 		return b.field(args[0], s.name)
 	case castForm:
 		return b.cast(args[0], s.typ, s.name == "try_cast")
+	case extraForm:
+		return nil, errs.New(errs.ErrUnsupported, "only plain values and functions can be used here")
 	case lambdaForm:
 		return nil, errs.New(errs.ErrUnsupported, "a lambda is not supported here")
 	}

@@ -134,10 +134,10 @@ func (e *Expr) Eval(b columnar.Batch) (arrow.Array, error) {
 		return columnar.Nulls(e.Type(), 0), nil
 	}
 	result, err := e.root.evalRows(scope{Batch: b, allowance: allowanceFor(b, e.columns)})
-	if err != nil {
+	if err != nil && e.text != "" {
 		return nil, fmt.Errorf("evaluating %q: %w", e.text, err)
 	}
-	return result, nil
+	return result, err
 }
 
 // Matches reports for each row whether a condition is true, rather than false or NULL. A nil one always is.

@@ -2,14 +2,12 @@ package expr
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
-
-	"github.com/tarn/tarn/internal/errs"
-	"github.com/tarn/tarn/internal/literal"
 )
 
 type tokenKind uint8
@@ -21,25 +19,14 @@ const (
 	stringToken
 	numberToken
 	symbolToken
+	// brokenToken is a quote or comment that is never closed, and all the rest of the text.
+	brokenToken
 )
 
 type token struct {
-	kind tokenKind
-	text string // with quotes and escapes resolved
-	at   int    // its byte offset
-}
-
-// source is the text being compiled, for pointing at faults in it.
-type source string
-
-func (s source) errorAt(class error, at int, format string, args ...any) error {
-	line := strings.Count(string(s[:at]), "\n") + 1
-	column := utf8.RuneCountInString(string(s[strings.LastIndexByte(string(s[:at]), '\n')+1:at])) + 1
-	place := fmt.Sprintf("column %d", column)
-	if strings.Contains(string(s), "\n") {
-		place = fmt.Sprintf("line %d, %s", line, place)
-	}
-	return errs.New(class, "in %s at %s: %w", literal.Quote(string(s)), place, fmt.Errorf(format, args...))
+	kind    tokenKind
+	text    string // with quotes and escapes resolved
+	at, end int    // its byte offsets
 }
 
 // symbols has longer ones before their prefixes.
@@ -55,8 +42,8 @@ func wordLength(s string) int {
 	return len(s)
 }
 
-func (s source) tokens() ([]token, error) {
-	var tokens []token
+// scan never fails: any other character is a symbol.
+func (s source) scan() (tokens []token) {
 	for at := 0; at < len(s); {
 		rest := string(s[at:])
 		if skip := ignorable(rest); skip > 0 {
@@ -64,16 +51,30 @@ func (s source) tokens() ([]token, error) {
 			continue
 		}
 		t, length := nextToken(rest)
-		if length == 0 && strings.ContainsRune("'\"`", rune(rest[0])) {
-			return nil, s.errorAt(errs.ErrInvalid, at, "this quote is never closed")
+		if length == 0 && strings.ContainsRune("'\"`", rune(rest[0])) || strings.HasPrefix(rest, "/*") {
+			t, length = token{kind: brokenToken, text: rest}, len(rest)
+		} else if length == 0 {
+			_, length = utf8.DecodeRuneInString(rest)
+			t = token{kind: symbolToken, text: rest[:length]}
 		}
-		if r, _ := utf8.DecodeRuneInString(rest); length == 0 {
-			return nil, s.errorAt(errs.ErrInvalid, at, "unexpected %q; a column name with such a character goes in `backticks`", r)
-		}
-		t.at, at = at, at+length
+		t.at, t.end, at = at, at+length, at+length
 		tokens = append(tokens, t)
 	}
-	return append(tokens, token{at: len(s)}), nil
+	return append(tokens, token{at: len(s), end: len(s)})
+}
+
+// misfit returns what is wrong with a token that no rule takes, or "".
+func (t token) misfit() string {
+	switch {
+	case t.kind == brokenToken && t.text[0] == '/':
+		return "this comment is never closed"
+	case t.kind == brokenToken:
+		return "this quote is never closed"
+	case t.kind == symbolToken && !slices.Contains(symbols, t.text):
+		r, _ := utf8.DecodeRuneInString(t.text)
+		return fmt.Sprintf("unexpected %q; a column name with such a character goes in `backticks`", r)
+	}
+	return ""
 }
 
 // ignorable returns the length of the space or comment at the front.
@@ -82,9 +83,13 @@ func ignorable(s string) int {
 		line, _, _ := strings.Cut(s, "\n")
 		return len(line)
 	}
-	if strings.HasPrefix(s, "/*") {
-		if end := strings.Index(s[2:], "*/"); end >= 0 {
-			return end + 4
+	for at, depth := 2, one(strings.HasPrefix(s, "/*")); depth > 0 && at < len(s); at++ { // comments nest
+		if strings.HasPrefix(s[at:], "/*") {
+			at, depth = at+1, depth+1
+		} else if strings.HasPrefix(s[at:], "*/") {
+			if at, depth = at+1, depth-1; depth == 0 {
+				return at + 1
+			}
 		}
 	}
 	return len(s) - len(strings.TrimLeftFunc(s, unicode.IsSpace))

@@ -22,6 +22,9 @@ func (p *parser) signed() *syntax {
 
 func (p *parser) postfix(value *syntax) *syntax {
 	for {
+		if at := p.peek().at; p.grammar != nil && p.accept(".", "*") {
+			return p.grammar.Star(value, at)
+		}
 		switch at := p.peek().at; p.acceptAny(".", "[", "::", ":") {
 		case ".":
 			value = &syntax{form: fieldForm, at: p.peek().at, name: p.name(), args: []*syntax{value}}
@@ -40,6 +43,11 @@ func (p *parser) postfix(value *syntax) *syntax {
 
 func (p *parser) primary() *syntax {
 	t := p.peek()
+	if p.grammar != nil {
+		if value := p.grammar.Operand(); value != nil {
+			return value
+		}
+	}
 	if value := p.constant(); value != nil {
 		return value
 	}

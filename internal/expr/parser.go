@@ -22,6 +22,7 @@ const (
 	argumentForm             // the ? numbered index
 	lambdaForm               // variables -> args[0]
 	castForm                 // args[0] to typ; name is "cast" or "try_cast"
+	extraForm                // what a Grammar has added
 )
 
 // syntax is an expression before its names and types are resolved.
@@ -33,6 +34,7 @@ type syntax struct {
 	typ       *types.Type
 	index     int
 	variables []string
+	extra     any
 	at        int
 }
 
@@ -41,14 +43,18 @@ type parser struct {
 	source    source
 	tokens    []token
 	env       Env
+	grammar   Grammar // nil outside a statement
 	depth     int
 	arguments int
 	err       error
 }
 
 func newParser(text string, env Env) (*parser, error) {
-	tokens, err := source(text).tokens()
-	return &parser{source: source(text), tokens: tokens, env: env}, err
+	p := &parser{source: source(text), tokens: source(text).scan(), env: env}
+	if i := slices.IndexFunc(p.tokens, func(t token) bool { return t.misfit() != "" }); i >= 0 {
+		p.fail(p.tokens[i].at, "%s", p.tokens[i].misfit())
+	}
+	return p, p.err
 }
 
 func (p *parser) peek() token { return p.tokens[0] }
@@ -71,6 +77,8 @@ func (p *parser) fail(at int, format string, args ...any) {
 func (p *parser) unexpected(wanted string) {
 	if t := p.peek(); t.kind == endToken {
 		p.fail(t.at, "expected %s, but the text ends", wanted)
+	} else if misfit := t.misfit(); misfit != "" {
+		p.fail(t.at, "%s", misfit)
 	} else {
 		p.fail(t.at, "expected %s, but found %s", wanted, literal.Quote(t.text))
 	}
@@ -199,7 +207,12 @@ func (p *parser) predicate() *syntax {
 		test = call("between", at, value, low, p.comparison())
 	case p.accept("in"):
 		p.expect("(")
-		test = call("in", at, append([]*syntax{value}, p.list()...)...)
+		if p.grammar != nil {
+			test = p.grammar.In(value, at)
+		}
+		if test == nil {
+			test = call("in", at, append([]*syntax{value}, p.list()...)...)
+		}
 	case p.acceptAny("rlike", "regexp") != "":
 		test = call("rlike", at, value, p.comparison())
 	default:

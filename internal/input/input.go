@@ -48,6 +48,8 @@ type Options struct {
 // Input is the rows of some files.
 type Input struct {
 	columnar.Stream
+	// Bytes is about the size of the files.
+	Bytes  int64
 	spools []*os.File
 	warn   func(string)
 }
@@ -89,6 +91,9 @@ func Open(ctx context.Context, names []string, o Options) (_ *Input, err error) 
 	for i, src := range sources {
 		if parts[i], err = inspect(ctx, src, o, known, pool, text); err != nil {
 			return nil, fmt.Errorf("%s: %w", src.name, err)
+		}
+		if info, err := os.Stat(src.name); err == nil {
+			in.Bytes += info.Size()
 		}
 		if parts[i].schema != nil {
 			schema = protocol.MergeSchemas(schema, parts[i].schema)

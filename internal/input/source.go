@@ -87,7 +87,7 @@ func (in *Input) glob(pattern string) (paths []string, err error) {
 	for _, path := range matches {
 		wanted := true
 		for match, part := path, pattern; match != part && match != filepath.Dir(match); match, part = filepath.Dir(match), filepath.Dir(part) {
-			if isTable(filepath.Dir(match)) {
+			if IsTable(filepath.Dir(match)) {
 				return nil, errs.New(errs.ErrInvalid, "it matches files of the Delta table %s, which may hold deleted rows; name the table instead", filepath.Dir(match))
 			}
 			if filepath.Base(match) == filepath.Base(part) || isHidden(filepath.Base(part)) {
@@ -114,7 +114,8 @@ func isFolder(path string) bool {
 	return err == nil && stat.IsDir()
 }
 
-func isTable(path string) bool { return isFolder(filepath.Join(path, "_delta_log")) }
+// IsTable reports whether a folder is a Delta table.
+func IsTable(path string) bool { return isFolder(filepath.Join(path, "_delta_log")) }
 
 // admits decides on a file or folder that the user has not named.
 func (in *Input) admits(path string) (bool, error) {
@@ -137,7 +138,7 @@ func (in *Input) expandPath(ctx context.Context, path string) (sources []source,
 		return []source{{name: path}}, nil
 	case !stat.IsDir(): // a pipe
 		return in.spool(ctx, path, func() (io.ReadCloser, error) { return os.Open(path) })
-	case isTable(path):
+	case IsTable(path):
 		return []source{{name: path, isTable: true}}, nil
 	}
 	entries, err := os.ReadDir(path)
@@ -148,7 +149,7 @@ func (in *Input) expandPath(ctx context.Context, path string) (sources []source,
 		child := filepath.Join(path, entry.Name())
 		wanted, err := in.admits(child)
 		var found []source
-		if wanted && isTable(child) { // it may well be the one being written
+		if wanted && IsTable(child) { // it may well be the one being written
 			err = errs.New(errs.ErrInvalid, "it holds the Delta table %s; name the inputs one by one, or by a pattern", child)
 		} else if wanted {
 			found, err = in.expandPath(ctx, child)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -20,26 +21,29 @@ import (
 	"github.com/tarn/tarn/internal/env"
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/protocol"
+	"github.com/tarn/tarn/internal/txn"
+	"github.com/tarn/tarn/internal/write"
 )
 
-// Clone makes a new table of a version of another. A shallow one names that table's files, and a deep one has copies.
-func (t Table) Clone(ctx context.Context, from *env.Env, source *deltalog.Snapshot, location string, shallow bool) (r Result, err error) {
-	if shallow && (from.Root == "" || t.Env.Root == "") {
+// Clone describes a CLONE.
+type Clone struct {
+	Shallow, Replace bool
+	Properties       map[string]string
+}
+
+// Clone makes a table of a version of another. A shallow one names that table's files, and a deep one has copies.
+func (t Table) Clone(ctx context.Context, from *env.Env, source *deltalog.Snapshot, location string, spec Clone) (r Result, err error) {
+	if spec.Shallow && (from.Root == "" || t.Env.Root == "") {
 		return r, errs.New(errs.ErrUnsupported, "a shallow clone and its source must both be local tables")
 	}
-	if err := cmp.Or(source.CheckWrite(), t.checkAbsent(ctx)); err != nil {
-		return r, err
-	}
-	files, err := source.Files(ctx)
+	change, err := t.beginClone(ctx, source, spec)
 	if err != nil {
 		return r, err
 	}
-	change := t.begin(nil, "CLONE", map[string]string{"source": env.Redact(location), "sourceVersion": fmt.Sprint(source.Version), "isShallow": fmt.Sprint(shallow)})
-	if change.Definition, err = source.Cloned(); err != nil {
+	change.Parameters = map[string]string{"source": env.Redact(location), "sourceVersion": fmt.Sprint(source.Version), "isShallow": fmt.Sprint(spec.Shallow)}
+	files, err := source.Files(ctx)
+	if err != nil {
 		return r, err
-	}
-	for _, name := range source.Domains() {
-		change.Domains = append(change.Domains, source.Domain(name))
 	}
 	c := &cloner{Table: t, source: Table{Env: from}}
 	defer func() {
@@ -52,7 +56,7 @@ func (t Table) Clone(ctx context.Context, from *env.Env, source *deltalog.Snapsh
 		file := *files[i]
 		file.DataChange, file.DefaultRowCommitVersion, change.Adds[i] = true, nil, &file
 		take := c.copy
-		if shallow {
+		if spec.Shallow {
 			take = c.link
 		}
 		err := c.source.ensureCounted(ctx, source.Definition, &file)
@@ -68,9 +72,65 @@ func (t Table) Clone(ctx context.Context, from *env.Env, source *deltalog.Snapsh
 		return r, err
 	}
 	change.Metrics = metrics(map[string]int64{"sourceNumOfFiles": int64(len(files)), "sourceTableSize": sizeOf(files), "copiedFilesSize": c.bytes})
-	r = Result{RowsInserted: rowsOf(files), FilesAdded: len(files), BytesWritten: c.bytes}
+	change.Adds, change.Removes = without(change.Adds, change.Reads.Files), without(change.Reads.Files, change.Adds)
+	r = restoreCounts(change)
+	r.BytesWritten = c.bytes
 	r.Outcome, err = change.Commit(ctx)
 	return r, err
+}
+
+// beginClone returns the change with its definition, having read all the files that it replaces.
+func (t Table) beginClone(ctx context.Context, source *deltalog.Snapshot, spec Clone) (*txn.Txn, error) {
+	old, err := t.writable(ctx)
+	if errors.Is(err, deltalog.ErrNoTable) {
+		old, err = nil, nil
+	} else if old != nil && !spec.Replace {
+		err = txn.ErrTableExists
+	}
+	if err = cmp.Or(source.CheckWrite(), err); err != nil {
+		return nil, err
+	}
+	change := t.begin(old, "CLONE", nil)
+	if change.Definition, err = clonedDefinition(source.Definition, spec.Properties); err != nil {
+		return nil, err
+	}
+	if old == nil {
+		for _, name := range source.Domains() {
+			change.Domains = append(change.Domains, source.Domain(name))
+		}
+		clustering, err := source.Clustering()
+		return change, cmp.Or(err, change.Definition.CheckClustering(clustering))
+	}
+	switch {
+	case old.Metadata.ID == source.Metadata.ID:
+		return nil, errs.New(errs.ErrInvalid, "a table cannot be a clone of itself; restore it instead")
+	case old.AssignsRowIDs() || change.Definition.AssignsRowIDs():
+		return nil, errs.New(errs.ErrUnsupported, "a clone cannot replace a table if either has row ids, since they would be used twice")
+	}
+	if change.Definition, err = old.Restoring(change.Definition); err == nil {
+		change.Domains, err = restoredDomains(old, source, change.Definition)
+	}
+	if change.Reads.Covers = txn.Everything; err == nil {
+		change.Reads.Files, err = old.Files(ctx)
+	}
+	return change, err
+}
+
+func clonedDefinition(source *protocol.Definition, properties map[string]string) (*protocol.Definition, error) {
+	plain, err := source.Cloned()
+	if err != nil || len(properties) == 0 {
+		return plain, err
+	}
+	change := plain.Unchanged()
+	change.Properties = properties
+	table, _, err := plain.Apply(change)
+	if err != nil {
+		return nil, err
+	}
+	if added, _ := write.AddedConstraints(plain, table); len(added) > 0 {
+		return nil, errs.New(errs.ErrInvalid, "a constraint concerns the rows that are there, so add it by altering the clone")
+	}
+	return table, nil
 }
 
 type cloner struct {

@@ -110,7 +110,7 @@ func writeTable(out io.Writer, rows columnar.Stream, o Options) error {
 			cells := make([]string, len(view.Children))
 			for i, column := range view.Children {
 				if cells[i] = "NULL"; column.Valid.At(row) {
-					cells[i] = string(appendPlain(nil, column, row, o.Zone))
+					cells[i] = string(AppendPlain(nil, column, row, o.Zone))
 				}
 			}
 			if grid.Add(cells...); len(grid.rows) > measuredRows || o.Live && row == b.Rows-1 {

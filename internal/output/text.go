@@ -13,8 +13,8 @@ import (
 	"github.com/tarn/tarn/internal/variant"
 )
 
-// appendPlain writes a value that is not null, without quotes. A nested one is JSON.
-func appendPlain(dst []byte, v *columnar.View, row int, zone *time.Location) []byte {
+// AppendPlain writes a value that is not null, without quotes. A nested one is JSON.
+func AppendPlain(dst []byte, v *columnar.View, row int, zone *time.Location) []byte {
 	if v.Type.Kind.IsNested() {
 		return appendJSON(dst, v, row, zone)
 	}
@@ -45,7 +45,7 @@ func appendJSON(dst []byte, v *columnar.View, row int, zone *time.Location) []by
 	case k == types.Map:
 		from, to := v.Span(row)
 		return appendList(dst, "{}", from, to, func(dst []byte, i int) []byte {
-			dst = appendJSONString(dst, string(appendPlain(nil, v.Children[0], i, zone)))
+			dst = appendJSONString(dst, string(AppendPlain(nil, v.Children[0], i, zone)))
 			return appendJSON(append(dst, ':'), v.Children[1], i, zone)
 		})
 	}
@@ -97,7 +97,7 @@ func appendCSVRow(dst []byte, rows *columnar.View, row int, zone *time.Location)
 			continue
 		}
 		start := len(dst)
-		if dst = appendPlain(dst, column, row, zone); column.Type.Kind.IsText() || column.Type.Kind.IsNested() {
+		if dst = AppendPlain(dst, column, row, zone); column.Type.Kind.IsText() || column.Type.Kind.IsNested() {
 			dst = quoteCSV(dst, start, "\",\r\n")
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/parquet-go/parquet-go/format"
+
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/internal/types"
@@ -72,4 +74,19 @@ func (f *File) nullsIn(group int, path []types.Field) int64 {
 		return max(-1, nulls.V)
 	}
 	return -1
+}
+
+// HoldsPlainly reports whether the file has a flat column under just its name and type, in a form on which all readers agree.
+func (f *File) HoldsPlainly(column types.Field) bool {
+	n := f.root.child(column.Name)
+	if n == nil || n.name != column.Name || !n.isLeaf() || n.rep > 0 || column.Type.Padded || column.Type.Kind == types.Void {
+		return false
+	}
+	switch annotation(n.element).(type) {
+	case *format.EnumType, *format.JsonType, *format.UUIDType, *format.BsonType:
+		return false
+	}
+	m, err := n.meaning()
+	isTime := column.Type.Kind == types.Timestamp || column.Type.Kind == types.TimestampNTZ
+	return err == nil && m.typ.Equal(column.Type) && !m.unsigned && (!isTime || m.nanosPerUnit == 1000) && (!column.Type.Kind.IsTemporal() || !f.julianDates)
 }

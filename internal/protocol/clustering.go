@@ -43,6 +43,31 @@ func RecordClusteringColumns(paths [][]string) (*DomainMetadata, error) {
 	return &DomainMetadata{Domain: ClusteringDomain, Configuration: string(text)}, err
 }
 
+const maxClusteringColumns = 4
+
+// ClusteredBy returns the clustering domain for some columns, which are named as in SQL.
+func (d *Definition) ClusteredBy(columns []string) (*DomainMetadata, error) {
+	if len(columns) > maxClusteringColumns {
+		return nil, errs.New(errs.ErrInvalid, "a table can be clustered by at most %d columns", maxClusteringColumns)
+	}
+	var paths [][]string
+	for _, column := range columns {
+		path, err := types.ParsePath(column)
+		if err != nil {
+			return nil, err
+		}
+		fields, err := d.Stored.Along(path)
+		if err != nil {
+			return nil, err
+		}
+		if path = StoredPath(fields); slices.ContainsFunc(paths, func(other []string) bool { return slices.Equal(other, path) }) {
+			return nil, errs.New(errs.ErrInvalid, "column %q is listed twice", column)
+		}
+		paths = append(paths, path)
+	}
+	return RecordClusteringColumns(paths)
+}
+
 // CheckClustering refuses a definition that cannot be clustered by the columns with these stored paths.
 func (d *Definition) CheckClustering(paths [][]string) error {
 	if d.Protocol.Has(Clustering) && len(d.PartitionColumns) > 0 {

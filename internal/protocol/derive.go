@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -109,4 +110,11 @@ func (p *Protocol) Without(name string) *Protocol {
 	}
 	lowest.MinWriterVersion = featureWriterVersion
 	return lowest.listing(kept)
+}
+
+// DroppedByReplace returns the properties that go when the table is defined anew. Those that its log and files rest on stay.
+func (d *Definition) DroppedByReplace() []string {
+	return slices.DeleteFunc(slices.Collect(maps.Keys(d.Metadata.Configuration)), func(key string) bool {
+		return slices.Contains(maintained, key) || slices.Contains(keptByRestore, key) || key == AutoCompactKey || key == rowTrackingKey || strings.HasPrefix(key, "delta.columnMapping.")
+	})
 }

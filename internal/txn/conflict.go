@@ -13,6 +13,8 @@ import (
 
 // ReadSet is what a change's result depends on.
 type ReadSet struct {
+	// AllRows says that it also depends on every other row, wherever that is stored.
+	AllRows bool
 	// Files were read, or are removed.
 	Files []*protocol.Add
 	// Covers returns those of some new files that the change would have had to read.
@@ -130,6 +132,9 @@ func (t *Txn) checkReads(ctx context.Context, newest *deltalog.Snapshot) error {
 	for _, winner := range winners {
 		var added []*protocol.Add
 		for _, action := range winner.Actions {
+			if t.Reads.AllRows && (action.Add != nil && action.Add.DataChange || action.Remove != nil && action.Remove.DataChange) {
+				return conflict("version %d changed the rows that this operation read", winner.Version)
+			}
 			if remove := action.Remove; remove != nil && read[remove.Key()] {
 				return conflict("version %d removed %s, which this operation read", winner.Version, remove.Key().Path)
 			}

@@ -95,3 +95,15 @@ func cutName(s, separators string) (name, rest string, ok bool) {
 	rest = strings.TrimSpace(rest)
 	return name[1:], rest, rest == "" || strings.Contains(separators, rest[:1])
 }
+
+// ParsePath is ParsePaths for just one.
+func ParsePath(column string) ([]string, error) {
+	paths, err := ParsePaths(column)
+	if err == nil && len(paths) > 1 {
+		return nil, errs.New(errs.ErrInvalid, "%q names several columns; a name with a comma goes in `backticks`", column)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return paths[0], nil
+}
