@@ -37,6 +37,7 @@ fuzz:
 # The corpus is public test tables, which are kept outside the repository.
 conformance: binaries $(TOOLS)/venv/installed
 	$(PYTHON) $(CORPUS)/check.py -- $(TOOLS)/bin/tarn
+	$(PYTHON) $(CORPUS)/check.py -- $(PYTHON) $(CURDIR)/scripts/read_by_sql.py $(TOOLS)/bin/tarn
 
 bench: binaries peers $(TOOLS)/tpch/lineitem.parquet
 	SPARK_LOCAL_IP=127.0.0.1 $(PYTHON) bench/run.py $(TOOLS) '$(RUN)'
@@ -52,7 +53,7 @@ spark-answers: peers
 peers: $(TOOLS)/venv/installed $(TOOLS)/vega-datasets-$(VEGA_DATASETS) $(TOOLS)/delta-spark-$(DELTA_SPARK)
 
 binaries:
-	go build -o $(TOOLS)/bin/ ./cmd/tarn ./bench/worker
+	go build -o $(TOOLS)/bin/ ./cmd/tarn ./bench/worker ./bench/queries
 
 $(TOOLS)/venv/installed: requirements.txt
 	python3 -m venv $(TOOLS)/venv

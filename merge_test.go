@@ -142,3 +142,15 @@ func TestTheFeedLabelsEachRowByItsClause(t *testing.T) {
 		f.wantChanges(4, "4|insert|10")
 	}
 }
+
+func TestAPinnedChangeFailsIfAnyRowHasChanged(t *testing.T) {
+	f := created(t, "id BIGINT", "")
+	f.write(ids(1), appending)
+	f.write(ids(2), appending)
+	pinned := f.latest().Pinned()
+	Must(f.Optimize(f.ctx, nil))
+	Must(pinned.Write(f.ctx, ids(3), appending))
+	f.fails(func() (*tarn.Result, error) { return pinned.Write(f.ctx, ids(4), appending) }, tarn.ErrConflict)
+	f.fails(func() (*tarn.Result, error) { return pinned.Upsert(f.ctx, ids(9), []string{"id"}, nil) }, tarn.ErrConflict)
+	f.wantRows("1", "2", "3")
+}

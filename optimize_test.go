@@ -253,3 +253,15 @@ func TestOptimizeKeepsAPartitionTimestampThatNamesNoZone(t *testing.T) {
 	}
 	SameSet(t, texts, []string{"map[at:2024-01-01 00:00:00]", "map[at:2024-01-01T00:00:00.000000Z]"})
 }
+
+func TestOnlyRecentVersionsKeepTheirChecksums(t *testing.T) {
+	store, ctx := storage.Memory(), t.Context()
+	table := Must(tarn.NewTable("t", &tarn.Options{Store: store}))
+	for version := int64(0); version < 1200; {
+		version = Must(table.Write(ctx, ids(1), appending)).Version
+	}
+	for version, kept := range map[int]bool{0: false, 200: false, 201: true, 1200: true} {
+		_, err := store.Stat(ctx, fmt.Sprintf("_delta_log/%020d.crc", version))
+		Equal(t, err == nil, kept)
+	}
+}

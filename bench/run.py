@@ -19,6 +19,7 @@ import peers
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet
+import tpch
 from deltalake import DeltaTable, convert_to_deltalake, write_deltalake
 from harness import TARN, TARN_REUSING, WITH_VECTORS, Bench, Case, report
 
@@ -184,7 +185,7 @@ def main() -> None:
     )
     with tempfile.TemporaryDirectory(dir=tools) as scratch:
         bench = Bench(tools, Path(scratch))
-        for case in prepare(bench, Path(scratch)):
+        for case in prepare(bench, Path(scratch)) if pattern != "TPC-H" else []:
             if re.search(pattern, case.title):
                 report(case, bench.measure(case))
         if re.search(pattern, PLANNING):
@@ -192,6 +193,8 @@ def main() -> None:
             report(case, bench.measure(case))
         if re.search(pattern, GROWTH):
             report_growth(bench)
+        if re.search(pattern, tpch.TITLE):
+            tpch.report(tools, Path(scratch))
 
 
 if __name__ == "__main__":

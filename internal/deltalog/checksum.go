@@ -98,3 +98,13 @@ func (l *Log) totals(ctx context.Context, before, s *Snapshot, change Totals) (T
 	}
 	return Totals{}, false
 }
+
+// keptChecksums is how many of the newest versions keep theirs.
+const keptChecksums = 1000
+
+// ThinChecksums, at a checkpoint, deletes those that have grown old since the last. They would make up half of a long log's listing.
+func (l *Log) ThinChecksums(ctx context.Context, s *Snapshot) {
+	for age := range min(s.CheckpointInterval(), s.Version-keptChecksums+1) {
+		_ = l.env.Store.Delete(ctx, checksumName(s.Version-keptChecksums-age)) // a leftover does no harm
+	}
+}

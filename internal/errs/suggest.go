@@ -34,19 +34,22 @@ func Nearest(name string, known []string) string {
 	return best
 }
 
+// editDistance counts the swap of two neighbours as one edit.
 func editDistance(a, b []rune) int {
-	row := make([]int, len(b)+1)
+	older, last, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j
 	}
 	for i := range a {
-		diagonal := row[0]
+		older, last, row = last, row, older
 		row[0] = i + 1
 		for j := range b {
-			if a[i] != b[j] {
-				diagonal++
+			switch row[j+1] = 1 + min(last[j], last[j+1], row[j]); {
+			case a[i] == b[j]:
+				row[j+1] = min(row[j+1], last[j])
+			case i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j]:
+				row[j+1] = min(row[j+1], older[j-1]+1)
 			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
 		}
 	}
 	return row[len(b)]

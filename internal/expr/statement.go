@@ -128,4 +128,8 @@ func (p *Parser) Sum() *Syntax { return p.p.sum() }
 func (p *Parser) Type() *types.Type { return p.p.dataType() }
 
 // Column reads what follows a column's name in DDL.
-func (p *Parser) Column(name string) types.Field { return p.p.column(name) }
+func (p *Parser) Column(name string) types.Field {
+	defer func(depth int) { p.p.depth = depth }(p.p.depth)
+	p.p.depth = 0 // which tells a column from a field
+	return p.p.column(name)
+}

@@ -89,7 +89,7 @@ func (s Shell) newEditor(ctx context.Context) *readline.Shell {
 	editor.AcceptMultiline = func(line []rune) bool { return s.IsComplete(string(line)) || command(string(line)) != "" }
 	editor.Completer = func(line []rune, cursor int) readline.Completions {
 		typed, words := s.Completions(ctx, string(line), len(string(line[:cursor])))
-		completions := readline.CompleteValues(words...).NoSpace()
+		completions := readline.CompleteValues(words...)
 		completions.PREFIX = typed
 		return completions
 	}

@@ -237,6 +237,7 @@ func Checkpoints(log *deltalog.Log) Hook {
 		if err := log.WriteCheckpoint(ctx, s); err != nil {
 			return fmt.Errorf("writing a checkpoint: %w", err)
 		}
+		log.ThinChecksums(ctx, s)
 		if err := log.CleanUpIfDue(ctx, s); err != nil {
 			return fmt.Errorf("cleaning up the log: %w", err)
 		}

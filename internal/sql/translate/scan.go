@@ -98,7 +98,11 @@ func (s *scope) pushDown(term syntax.Expr) {
 				p.through = append(p.through, v.origins[i].through...)
 				return expr.Operand{Expr: expr.Column(sc.table.Schema, v.origins[i].column)}, nil
 			}
-			if v.constant == nil && (part.Extra() != nil || len(part.Args()) == 0) {
+			isColumn := false
+			if path := part.Path(); len(path) == 2 {
+				_, isColumn = s.column(path, part.At())
+			}
+			if v.constant == nil && (isColumn || part.Extra() != nil || len(part.Args()) == 0) {
 				return expr.Operand{}, errElsewhere
 			}
 			return expr.Operand{Expr: v.constant}, nil
