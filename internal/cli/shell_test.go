@@ -3,7 +3,6 @@
 package cli
 
 import (
-	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -33,9 +32,6 @@ func openShell(t *testing.T, dir string) *screen {
 	go func() {
 		buffer := make([]byte, 1<<16)
 		for n, err := s.keys.Read(buffer); err == nil; n, err = s.keys.Read(buffer) {
-			for range bytes.Count(buffer[:n], []byte("\x1b[6n")) { // where is the cursor?
-				_, _ = s.keys.WriteString("\x1b[1;7R")
-			}
 			s.shown <- string(buffer[:n])
 		}
 	}()

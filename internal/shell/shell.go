@@ -2,18 +2,21 @@
 package shell
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
 
-	"github.com/reeflective/readline"
+	"golang.org/x/term"
+
+	"github.com/tarn/tarn/internal/output"
 )
 
 // Shell is the language that is typed.
@@ -28,9 +31,9 @@ type Shell struct {
 	Notices io.Writer
 }
 
-const help = `End a statement with a semicolon. Tab completes tables, columns and paths, and
-the arrow keys and Ctrl-R go through the history. Ctrl-C cancels a statement,
-and Ctrl-D or "exit" leaves.`
+const help = `End a statement with a semicolon. Tab completes tables, columns and paths. The
+arrow keys move through its lines and the history, and Ctrl-R finds what you have
+typed in the history. Ctrl-C cancels a statement, and Ctrl-D or "exit" leaves.`
 
 func command(text string) string {
 	word := strings.ToLower(strings.Trim(text, " \t\n;.\\"))
@@ -45,11 +48,12 @@ func (s Shell) Run(ctx context.Context) error {
 	signal.Notify(interrupts, os.Interrupt)
 	defer signal.Stop(interrupts)
 	editor := s.newEditor(ctx)
+	s.checkHistory(editor.history.load())
 	s.notice(`Tarn SQL. Type "help" for help.`)
 	for {
-		text, err := editor.Readline()
+		text, err := readRaw(editor)
 		switch {
-		case errors.Is(err, readline.ErrInterrupt):
+		case errors.Is(err, errInterrupt):
 		case errors.Is(err, io.EOF) || command(text) == "exit":
 			return nil
 		case err != nil:
@@ -57,6 +61,7 @@ func (s Shell) Run(ctx context.Context) error {
 		case command(text) == "help":
 			s.notice(help)
 		case strings.TrimSpace(text) != "":
+			s.checkHistory(editor.history.add(text))
 			s.execute(ctx, text, interrupts)
 		}
 	}
@@ -83,38 +88,34 @@ func (s Shell) execute(ctx context.Context, text string, interrupts chan os.Sign
 	s.notice(fmt.Sprintf("Time: %.3f s", time.Since(start).Seconds()))
 }
 
-func (s Shell) newEditor(ctx context.Context) *readline.Shell {
-	editor := readline.NewShell()
-	editor.Prompt.Primary(func() string { return "tarn> " })
-	editor.AcceptMultiline = func(line []rune) bool { return s.IsComplete(string(line)) || command(string(line)) != "" }
-	editor.Completer = func(line []rune, cursor int) readline.Completions {
-		typed, words := s.Completions(ctx, string(line), len(string(line[:cursor])))
-		completions := readline.CompleteValues(words...)
-		completions.PREFIX = typed
-		return completions
+func (s Shell) newEditor(ctx context.Context) *editor {
+	size := func() (int, int) {
+		if width, height, err := term.GetSize(int(os.Stdout.Fd())); err == nil && width > len(prompt) && height > 0 {
+			return width, height
+		}
+		return 80, 24
 	}
-	for _, option := range []string{"completion-ignore-case", "enable-bracketed-paste"} {
-		_ = editor.Config.Set(option, true) // it only stores the value
+	return &editor{
+		display: display{out: os.Stdout, size: size}, keys: bufio.NewReader(os.Stdin), history: &history{file: s.HistoryFile},
+		isComplete: func(text string) bool { return s.IsComplete(text) || command(text) != "" },
+		complete:   func(text string, at int) (string, []string) { return s.Completions(ctx, text, at) },
 	}
-	if s.HistoryFile == "" {
-		return editor
-	}
-	if err := makePrivate(s.HistoryFile); err != nil {
-		s.notice("warning: the history will not be kept: " + err.Error())
-	} else {
-		editor.History.AddFromFile("history", s.HistoryFile)
-	}
-	return editor
 }
 
-// makePrivate makes a file for its owner alone, since statements hold data.
-func makePrivate(name string) error {
-	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE, 0o600)
+// readRaw has the terminal pass each key on, and mark what is pasted, until a statement has been typed.
+func readRaw(e *editor) (string, error) {
+	usual, err := term.MakeRaw(int(os.Stdin.Fd()))
 	if err != nil {
-		return err
+		return "", err
 	}
-	return file.Close()
+	e.write("\x1b[?2004h")
+	text, err := e.read()
+	e.write("\x1b[?2004l")
+	return text, cmp.Or(err, term.Restore(int(os.Stdin.Fd()), usual))
+}
+
+func (s Shell) checkHistory(err error) {
+	if err != nil {
+		s.notice("warning: the history is not kept: " + output.Printable(err.Error()))
+	}
 }

@@ -160,7 +160,7 @@ func TestDuckDBsOwnSQLStaysUsable(t *testing.T) {
 	f.want(`SELECT a.id, b."id" // 2 FROM t a ASOF JOIN $T b ON a.day > b.day`, "2|0")
 	Equal(t, len(f.last.Warnings), 1)
 	f.refuses("SELECT * FROM delta_scan('$/t')", tarn.ErrUnsupported, "delta_scan")
-	f.want("SELECT value FROM duckdb_settings() WHERE name LIKE 'auto%known_extensions'", "false", "false")
+	f.want("SELECT current_setting('autoinstall_known_extensions'), current_setting('autoload_known_extensions')", "false|false")
 }
 
 func TestACancelledQueryLeavesTheSessionUsable(t *testing.T) {
