@@ -185,7 +185,7 @@ def main() -> None:
     )
     with tempfile.TemporaryDirectory(dir=tools) as scratch:
         bench = Bench(tools, Path(scratch))
-        for case in prepare(bench, Path(scratch)) if pattern != "TPC-H" else []:
+        for case in prepare(bench, Path(scratch)):
             if re.search(pattern, case.title):
                 report(case, bench.measure(case))
         if re.search(pattern, PLANNING):

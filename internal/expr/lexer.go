@@ -80,8 +80,10 @@ func (t token) misfit() string {
 // ignorable returns the length of the space or comment at the front.
 func ignorable(s string) int {
 	if strings.HasPrefix(s, "--") {
-		line, _, _ := strings.Cut(s, "\n")
-		return len(line)
+		if end := strings.IndexAny(s, "\r\n"); end >= 0 {
+			return end
+		}
+		return len(s)
 	}
 	for at, depth := 2, one(strings.HasPrefix(s, "/*")); depth > 0 && at < len(s); at++ { // comments nest
 		if strings.HasPrefix(s[at:], "/*") {

@@ -63,6 +63,12 @@ func TestAScriptStopsAtItsFirstFailure(t *testing.T) {
 	f.want("TABLE $T", "1")
 }
 
+func TestAnyLineEndingEndsAComment(t *testing.T) {
+	for _, ending := range []string{"\n", "\r\n", "\r"} {
+		newFixture(t).want("SELECT id FROM range(3) -- not all"+ending+"WHERE id = 1", "1")
+	}
+}
+
 func TestQuotesInPathsNamesAndValuesStayData(t *testing.T) {
 	for _, text := range []string{`'); DROP x; --`, `a"b`, "a`b", `\`, `\'`, "$$ ? :p", "%s", "a\nb", "é\u00a0日本", "*[?"} {
 		f := open(t, filepath.Join(t.TempDir(), text), tarn.Options{})

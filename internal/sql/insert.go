@@ -111,7 +111,7 @@ func (st *statement) assigned(rows columnar.Stream, names []string, table *types
 	for i, name := range names {
 		from := rows.Schema.Fields[i].Type
 		to := from
-		if c := table.Index(name); c >= 0 && !(byName && from.Contains(types.Struct)) {
+		if c := table.Index(name); c >= 0 && (!byName || !from.Contains(types.Struct)) {
 			to = table.Fields[c].Type.Bare().AsNullable()
 		}
 		if schema.Fields = append(schema.Fields, types.Column(name, to)); from.Equal(to) {

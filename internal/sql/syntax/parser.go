@@ -135,7 +135,8 @@ func (p *parser) text() string {
 }
 
 func (p *parser) marker() (value any, isMarker bool) {
-	at, known := p.at(), false
+	var known bool
+	at := p.at()
 	switch {
 	case p.Accept("?"):
 		if known = p.used < len(p.params.Ordered); known {
