@@ -2,6 +2,7 @@ package expr
 
 import (
 	"math/big"
+	"math/bits"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
@@ -42,6 +43,11 @@ func (f *operator) onDecimals(args []*node) *node {
 		return f.wholeQuotient(args)
 	}
 	apply := func(x, y decimal128.Num) (decimal128.Num, error) {
+		if f.plain() == divide {
+			if q, ok := smallQuotient(x, y, t.Scale+b.Scale-a.Scale); ok && q.FitsInPrecision(int32(t.Precision)) {
+				return q, nil
+			}
+		}
 		digits, scale, err := f.exactly(x, y, a, b, t)
 		if err != nil {
 			return x, err
@@ -69,6 +75,29 @@ func (f *operator) onDecimals(args []*node) *node {
 		}
 		return columnar.FromValues(t, out, o.valid), nil
 	})
+}
+
+// smallQuotient returns x times a power of ten over y, rounded half up, if that needs no big integers.
+func smallQuotient(x, y decimal128.Num, power int) (q decimal128.Num, ok bool) {
+	const mostPower = 38
+	top, bottom := x.Abs(), y.Abs()
+	if top.HighBits() != 0 || bottom.HighBits() != 0 || bottom.LowBits() == 0 || power < 0 || power > mostPower {
+		return q, false
+	}
+	factor, divisor := decimal128.GetScaleMultiplier(power), bottom.LowBits()
+	if bits.Len64(top.LowBits())+bits.Len64(uint64(factor.HighBits())) > 63 {
+		return q, false
+	}
+	scaled := top.Mul(factor)
+	high := uint64(scaled.HighBits())
+	low, rest := bits.Div64(high%divisor, scaled.LowBits(), divisor)
+	if q = decimal128.New(int64(high/divisor), low); rest >= divisor-rest {
+		q = q.Add(decimal128.FromU64(1))
+	}
+	if x.Sign() != y.Sign() {
+		q = q.Negate()
+	}
+	return q, true
 }
 
 func (f *operator) wholeQuotient(args []*node) *node {
