@@ -102,7 +102,7 @@ func askTarn(t *testing.T, text string, schema *types.Type, rows columnar.Batch,
 		}
 		return outcomes
 	}
-	r, succeeded := result{typ: strings.ToLower(strings.ReplaceAll(typed.Type().String(), " ", ""))}, make([]bool, rows.Rows)
+	r, succeeded := result{typ: strings.ToLower(strings.NewReplacer(" ", "", "`", "").Replace(typed.Type().String()))}, make([]bool, rows.Rows)
 	for row := range rows.Rows {
 		only := make([]bool, rows.Rows)
 		only[row] = true

@@ -30,7 +30,7 @@ func onSets(count int, result *types.Type, f func(a, b []cell, out output) error
 	}})
 }
 
-// withOneZero turns -0.0 into 0.0 at any depth, as Spark does in sets and in the keys of maps.
+// withOneZero turns -0.0 into 0.0 at any depth, as Spark does in sets and in the keys of most maps.
 func withOneZero(n *node) *node {
 	if !n.typ.Contains(types.Float) && !n.typ.Contains(types.Double) {
 		return n
@@ -86,4 +86,16 @@ func putOverlap(a, b []cell, out output) error {
 		return out.null()
 	}
 	return out.put(types.BoolValue(shared))
+}
+
+// bindArraySort puts NULL last, where sort_array puts it first.
+func bindArraySort(b *binder, args []*node) (*node, error) {
+	if len(args) > 1 {
+		return nil, errNot("a lambda", args[1])
+	}
+	n, err := exactlyArray(rearranging(func(elements []cell) []cell {
+		slices.SortStableFunc(elements, func(a, b cell) int { return cmp.Or(one(a.isNull())-one(b.isNull()), a.compare(b)) })
+		return elements
+	})).bind(b, args)
+	return n, errors.Join(err, checkOrdered(args[0].typ))
 }

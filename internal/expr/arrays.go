@@ -11,14 +11,17 @@ import (
 )
 
 var arrayFunctions = library{
-	"array":      {0, many, bindArray},
-	"array_size": arrayOrNull(function{1, 1, bindSize}),
-	"array_min":  extremeElement(-1),
-	"array_max":  extremeElement(+1),
-	"array_join": {2, 3, bindArrayJoin},
-	"sort_array": arrayOrNull(function{2, 2, bindSortArray}).optional(boolConstant(true)),
-	"slice":      arrayOrNull(function{3, 3, bindSlice}),
-	"flatten":    exactlyArray(function{1, 1, bindFlatten}),
+	"array":        {0, many, bindArray},
+	"array_size":   arrayOrNull(function{1, 1, bindSize}),
+	"array_min":    extremeElement(-1),
+	"array_max":    extremeElement(+1),
+	"array_join":   {2, 3, bindArrayJoin},
+	"sort_array":   arrayOrNull(function{2, 2, bindSortArray}).optional(boolConstant(true)),
+	"slice":        arrayOrNull(function{3, 3, bindSlice}),
+	"sequence":     {2, 3, bindSequence},
+	"array_repeat": {2, 2, bindArrayRepeat},
+	"arrays_zip":   {1, many, nil}, // see binder.resolve
+	"flatten":      exactlyArray(function{1, 1, bindFlatten}),
 
 	"array_compact": rearranging(func(elements []cell) []cell { return slices.DeleteFunc(elements, cell.isNull) }),
 	"array_append":  growing(func(elements []cell, added cell) []cell { return append(elements, added) }),

@@ -58,8 +58,8 @@ func (b *binder) bind(s *syntax) (n *node, err error) {
 	}
 	args, drawsBefore := make([]*node, len(s.args)), b.randomDraws
 	for i, arg := range s.args {
-		if arg.form == lambdaForm && i == 1 && lambdaFunctions[s.name].bind != nil {
-			args[i], err = b.lambda(arg, args[0], s.name)
+		if arg.form == lambdaForm && i > 0 && lambdaFunctions[s.name].bind != nil {
+			args[i], err = b.lambda(arg, args[:i], s.name)
 		} else {
 			args[i], err = b.bind(arg)
 		}
@@ -102,7 +102,7 @@ func (b *binder) check(n *node, randomCalls int) error {
 }
 
 func (b *binder) resolve(s *syntax, args []*node) (*node, error) {
-	if slices.ContainsFunc(args, (*node).isInterval) {
+	if slices.ContainsFunc(args, (*node).isInterval) && (s.form != callForm || s.name != "sequence") {
 		return b.onIntervals(s, args)
 	}
 	switch s.form {
@@ -127,6 +127,9 @@ func (b *binder) resolve(s *syntax, args []*node) (*node, error) {
 		return nil, errs.New(errs.ErrUnsupported, "only plain values and functions can be used here")
 	case lambdaForm:
 		return nil, errs.New(errs.ErrUnsupported, "a lambda is not supported here")
+	}
+	if s.name == "arrays_zip" { // which alone needs to know how its arguments are written
+		return zipped(args, zipNames(s.args))
 	}
 	return b.call(s.name, args...)
 }

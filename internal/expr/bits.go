@@ -2,6 +2,7 @@ package expr
 
 import (
 	"fmt"
+	"math/bits"
 
 	"github.com/tarn/tarn/internal/types"
 )
@@ -11,6 +12,8 @@ var bitFunctions = library{
 	"|": bitwise(2, func(r row) (types.Value, error) { return okInt(r.long(0) | r.long(1)) }),
 	"^": bitwise(2, func(r row) (types.Value, error) { return okInt(r.long(0) ^ r.long(1)) }),
 	"~": bitwise(1, func(r row) (types.Value, error) { return okInt(^r.long(0)) }),
+
+	"bit_count": {1, 1, bindBitCount},
 
 	"shiftleft":          shifting(func(v int32, n int) int32 { return v << n }, func(v int64, n int) int64 { return v << n }),
 	"shiftright":         shifting(func(v int32, n int) int32 { return v >> n }, func(v int64, n int) int64 { return v >> n }),
@@ -43,4 +46,11 @@ func shifting(narrow func(int32, int) int32, long func(int64, int) int64) functi
 			return okInt(int64(narrow(int32(r.long(0)), r.int(1)&31)))
 		}).bind(b, args)
 	}}
+}
+
+func bindBitCount(b *binder, args []*node) (*node, error) {
+	if args[0].typ.Kind > aLong {
+		return nil, errNot("an integer or a BOOLEAN", args[0])
+	}
+	return b.rowwise(types.Of(anInt), args, func(r row) (types.Value, error) { return okInt(bits.OnesCount64(uint64(r.long(0)))) }), nil
 }

@@ -197,3 +197,13 @@ func (b *binder) expectAll(args []*node, kinds ...types.Kind) (out []*node, err 
 	}
 	return out, nil
 }
+
+// checkKinds is for the arguments that Spark does not convert, unless they are a bare NULL.
+func checkKinds(kind types.Kind, args ...*node) error {
+	for _, arg := range args {
+		if k := arg.typ.Kind; k != kind && k != types.Void {
+			return errNot("a "+types.Of(kind).String(), arg)
+		}
+	}
+	return nil
+}

@@ -22,6 +22,8 @@ var dateFunctions = library{
 	"dayofyear":       datePart(time.Time.YearDay),
 	"dayofweek":       dayOfWeekPart,
 	"weekday":         datePart(func(t time.Time) int { return int(t.Weekday()+6) % 7 }),
+	"monthname":       dateName("Jan"),
+	"dayname":         dateName("Mon"),
 	"hour":            hourPart,
 	"minute":          minutePart,
 	"second":          clockPart(types.Of(anInt), func(micros int64) types.Value { return types.IntValue(micros / microsPerSecond % 60) }),
@@ -54,8 +56,8 @@ func unchanged(r row) (types.Value, error) { return r.cells[0].value(), nil }
 // exactly refuses to convert the first argument.
 func exactly(kind types.Kind, f function) function {
 	return function{f.least, f.most, func(b *binder, args []*node) (*node, error) {
-		if k := args[0].typ.Kind; k != kind && k != types.Void {
-			return nil, errNot("a "+types.Of(kind).String(), args[0])
+		if err := checkKinds(kind, args[0]); err != nil {
+			return nil, err
 		}
 		return f.bind(b, args)
 	}}
@@ -82,6 +84,10 @@ var (
 
 func datePart(f func(time.Time) int) function {
 	return scalar(takes{aDate}, anInt, func(r row) (types.Value, error) { return okInt(f(literal.DateOf(r.long(0)))) })
+}
+
+func dateName(layout string) function {
+	return scalar(takes{aDate}, aString, func(r row) (types.Value, error) { return okText(literal.DateOf(r.long(0)).Format(layout)) })
 }
 
 // clockPart makes a function of the microseconds since midnight.

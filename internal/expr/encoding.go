@@ -35,6 +35,15 @@ var encodingFunctions = library{
 	"unbase64": scalar(takes{aString}, aBinary, fromBase64),
 	"encode":   recoding(aString, aBinary),
 	"decode":   recoding(aBinary, aString),
+
+	"bin":            scalar(takes{aLong}, aString, func(r row) (types.Value, error) { return okText(strconv.FormatUint(uint64(r.long(0)), 2)) }),
+	"conv":           scalar(takes{aString, anInt, anInt}, aString, convertBase),
+	"url_encode":     onText(encodeURL),
+	"url_decode":     decodingURL(false),
+	"try_url_decode": decodingURL(true),
+
+	"format_number":         {2, 2, bindFormatNumber},
+	"format_string, printf": {1, many, bindFormatString},
 }
 
 func bindHex(b *binder, args []*node) (*node, error) {

@@ -107,27 +107,46 @@ func TestDDLReadsBackAsItPrints(t *testing.T) {
 
 func TestWhatCannotBeHonouredIsRefusedByNameBeforeAnyRow(t *testing.T) {
 	for text, name := range map[string]string{
-		"soundex(s)":                          "soundex",
-		"aggregate(ar, 0, (a, e) -> a + e)":   "aggregate",
-		"date_format(ts, 'yyyy G')":           "G is not",
-		"to_date(s, 'yyyy-ww')":               "ww is not",
-		`s RLIKE '(a)\\1'`:                    `\1 is not`,
-		"s RLIKE '[a-z&&[^b]]'":               "intersection",
-		"s RLIKE '(?iu)é'":                    "the flag u",
-		"regexp_extract(s, '(a*)*')":          "can be empty",
-		"encode(s, 'UTF-16')":                 "UTF-8",
-		"get_json_object(s, '$.a[*]')":        "$.a[*]",
-		"dt - dt":                             "interval",
-		"abs(i) + INTERVAL 1 DAY":             "interval",
-		"CAST(ts - ts AS STRING)":             "interval",
-		"ts + INTERVAL '1 2' DAY TO HOUR":     "TO",
-		"rand(1)":                             "seed",
-		"rand() BETWEEN 0.1 AND 0.2":          "drawn twice",
-		"d > rand() OR nullif(uuid(), s) = s": "drawn twice",
+		"soundex(s)":                                     "soundex",
+		"array_sort(ar, (p, q) -> q - p)":                "comparator",
+		"format_number(d, '#.#')":                        "pattern",
+		"format_string('%e', d)":                         "%e is not",
+		"printf('%s', dt)":                               "DATE",
+		"from_json(s, 'a INT', map('mode', 'FAILFAST'))": "options",
+		"from_json(s, 'a BINARY')":                       "BINARY",
+		"raise_error('CLASS', map('a', 'b'))":            "error class",
+		"date_format(ts, 'yyyy G')":                      "G is not",
+		"to_date(s, 'yyyy-ww')":                          "ww is not",
+		`s RLIKE '(a)\\1'`:                               `\1 is not`,
+		"s RLIKE '[a-z&&[^b]]'":                          "intersection",
+		"s RLIKE '(?iu)é'":                               "the flag u",
+		"regexp_extract(s, '(a*)*')":                     "can be empty",
+		"encode(s, 'UTF-16')":                            "UTF-8",
+		"get_json_object(s, '$.a[*]')":                   "$.a[*]",
+		"dt - dt":                                        "interval",
+		"abs(i) + INTERVAL 1 DAY":                        "interval",
+		"CAST(ts - ts AS STRING)":                        "interval",
+		"ts + INTERVAL '1 2' DAY TO HOUR":                "TO",
+		"rand(1)":                                        "seed",
+		"rand() BETWEEN 0.1 AND 0.2":                     "drawn twice",
+		"d > rand() OR nullif(uuid(), s) = s":            "drawn twice",
 	} {
 		_, err := expr.Compile(text, fixtureSchema, expr.Env{})
 		WantError(t, err, errs.ErrUnsupported, name)
 	}
+}
+
+func TestRowsThatCannotBeHonouredAreRefused(t *testing.T) {
+	for text, name := range map[string]string{
+		`from_json('{"a": NaN}', 'a DOUBLE')`:                    "NaN",
+		`from_json('{"b": [-Infinity], "a": 1}', 'a DOUBLE')`:    "Infinity",
+		`from_json('{"a": 1, "a": 2}', 'MAP<STRING, INT>')`:      "twice",
+		`from_json('{"a": 1, "b": [x]}', 'a INT, b ARRAY<INT>')`: "malformed",
+		"format_number(d, 341)":                                  "places",
+	} {
+		WantError(t, evaluate(text), errs.ErrUnsupported, name)
+	}
+	WantError(t, evaluate("assert_true(i > 0, 'too low: ' || i)"), errs.ErrInvalid, "too low: -7")
 }
 
 func TestTheClockIsFixedAndRandomValuesAreNot(t *testing.T) {

@@ -41,6 +41,7 @@ func merged(libraries ...library) map[string]function {
 var functions = merged(
 	operators, castFunctions(), textFunctions, searchFunctions, encodingFunctions, regexFunctions, mathFunctions, roundingFunctions, bitFunctions,
 	dateFunctions, timestampFunctions, patternFunctions, hashFunctions, arrayFunctions, mapFunctions, lambdaFunctions, jsonFunctions, variantFunctions,
+	checkFunctions,
 )
 
 // FunctionNames returns the names that can be called, in order.
@@ -91,6 +92,7 @@ var operators = library{
 
 	"case":        {3, many, bindCaseWhen},
 	"if":          {3, 3, bindCase},
+	"elt":         {2, many, bindElt},
 	"coalesce":    {1, many, bindCoalesce},
 	"nvl, ifnull": {2, 2, bindCoalesce},
 	"nvl2":        {3, 3, bindNvl2},

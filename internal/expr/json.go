@@ -16,8 +16,11 @@ import (
 )
 
 var jsonFunctions = library{
-	"to_json":         {1, 2, bindToJSON},
-	"get_json_object": {2, 2, bindGetJSONObject},
+	"to_json":           {1, 2, bindToJSON},
+	"get_json_object":   {2, 2, bindGetJSONObject},
+	"from_json":         exactly(aString, function{2, 3, bindFromJSON}),
+	"json_array_length": listingJSON('[', types.Of(anInt), putCount),
+	"json_object_keys":  listingJSON('{', textArray, putTexts),
 }
 
 var (

@@ -43,10 +43,8 @@ func parsePath(path string) (steps []pathStep, err error) {
 }
 
 func bindGetJSONObject(b *binder, args []*node) (*node, error) {
-	for _, arg := range args {
-		if k := arg.typ.Kind; k != aString && k != types.Void {
-			return nil, errNot("a STRING", arg)
-		}
+	if err := checkKinds(aString, args...); err != nil {
+		return nil, err
 	}
 	compile, err := prepared(b, args[1], func(path string) ([]pathStep, error) {
 		if strings.Contains(path, `["`) {
@@ -62,8 +60,7 @@ func bindGetJSONObject(b *binder, args []*node) (*node, error) {
 		if err != nil {
 			return types.Value{}, err
 		}
-		in := jsontext.NewDecoder(strings.NewReader(standardJSON(r.text(0))), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-		if found, err := findJSON(in, steps); err == nil {
+		if found, err := findJSON(newJSONInput(r.text(0)).Decoder, steps); err == nil {
 			return found, nil
 		}
 		return okNull()

@@ -123,6 +123,19 @@ func (o output) array(elements []cell) error {
 	return o.child(0).copy(elements...)
 }
 
+// collect makes an array of some values, among which a zero cell is NULL.
+func collect(t *types.Type, cells []cell, a *allowance) (arrow.Array, error) {
+	out := output{columnar.NewBuilder(t), a}
+	for _, c := range cells {
+		if c.View == nil {
+			out.AppendNull()
+		} else if err := out.copy(c); err != nil {
+			return nil, err
+		}
+	}
+	return out.Finish()
+}
+
 // cellFunc adds exactly one value to out.
 type cellFunc func(args []cell, out output) error
 

@@ -11,40 +11,24 @@ import (
 	"github.com/tarn/tarn/internal/types"
 )
 
-var lambdaFunctions = library{
-	"transform": overElements(false, func(_, body *node) *types.Type { return types.ArrayOf(body.typ, true) }, func(_, results cell, out output) error {
-		return out.copy(results)
-	}),
-	"filter": overElements(true, func(list, _ *node) *types.Type { return list.typ }, func(list, results cell, out output) error {
-		var kept []cell
-		for i, result := range results.parts(0) {
-			if result.value().Int != 0 {
-				kept = append(kept, list.part(0, i))
-			}
-		}
-		return out.array(kept)
-	}),
-	"exists": quantifier(true),
-	"forall": quantifier(false),
-}
-
 type variable struct {
 	name string
 	node *node
 }
 
-// lambda binds a body whose variables are an element of the list and, if there is a second, its index.
-func (b *binder) lambda(s *syntax, list *node, function string) (*node, error) {
-	switch most := 1 + one(function == "transform" || function == "filter"); {
-	case list.typ.Kind != types.Array:
-		return nil, b.errorAt(s, errNot("an array before the lambda", list))
-	case len(s.variables) > most || len(s.variables) == 2 && strings.EqualFold(s.variables[0], s.variables[1]):
+// lambda binds a body that follows some arguments of a function.
+func (b *binder) lambda(s *syntax, before []*node, function string) (*node, error) {
+	variables, least, err := lambdaVariables(function, before)
+	if err != nil {
+		return nil, b.errorAt(s, err)
+	}
+	if count := len(s.variables); count < least || count > len(variables) || count == 2 && strings.EqualFold(s.variables[0], s.variables[1]) {
 		return nil, b.errorAt(s, fmt.Errorf("the lambda of %s cannot take the variables %s", function, strings.Join(s.variables, " and ")))
 	}
 	outer := b.variables
 	defer func() { b.variables = outer }()
 	for i, name := range s.variables {
-		place, t := len(b.variables), []*types.Type{elementType(list), types.Of(anInt)}[i]
+		place, t := len(b.variables), variables[i]
 		b.variables = append(b.variables, variable{name, &node{op: opVariable, typ: t, column: place, eval: func(s scope) (arrow.Array, error) {
 			return s.variables[place], nil
 		}}})
@@ -59,19 +43,23 @@ func (b *binder) lambda(s *syntax, list *node, function string) (*node, error) {
 	return &node{op: opLambda, typ: body.typ, args: []*node{body}, column: len(outer)}, nil
 }
 
-// closure evaluates a lambda's body with each element as a row.
+// closure evaluates a lambda's body with each element of an array, or entry of a map, as a row.
 type closure struct {
-	list, body *node
-	outer      int     // how many variables the lambdas around it have
-	captured   []*node // the columns and outer variables that the body reads
+	list, body  *node
+	outer       int     // how many variables the lambdas around it have
+	captured    []*node // the columns and outer variables that the body reads
+	takesFields bool    // the variables are the fields of each element
 }
 
-func (b *binder) closure(args []*node, isTest bool) (c closure, err error) {
-	if args[1].op != opLambda {
-		return c, errNot("a lambda, such as x -> x > 0", args[1])
+func (b *binder) closure(list, lambda *node, isTest bool) (c closure, err error) {
+	if lambda.op != opLambda {
+		return c, errNot("a lambda, such as x -> x > 0", lambda)
 	}
-	c = closure{list: args[0], body: args[1].args[0], outer: args[1].column}
+	c = closure{list: list, body: lambda.args[0], outer: lambda.column}
 	if isTest {
+		if err := checkKinds(aBool, c.body); err != nil {
+			return c, err
+		}
 		if c.body, err = b.expect(c.body, aBool); err != nil {
 			return c, err
 		}
@@ -108,29 +96,45 @@ func (c closure) enter(s scope, list arrow.Array) (inner scope, offsets []int32,
 			indexes[at], owners[at] = at-offsets[row], columnar.Run{Start: int32(row), Count: 1}
 		}
 	}
+	if element := elementType(c.list); c.takesFields {
+		children = []arrow.Array{columnar.Field(element, children[0], 0), columnar.Field(element, children[0], 1)}
+	}
+	inner, err = c.pick(s, owners)
+	inner.live, inner.variables = live, append(append(inner.variables, children...), columnar.FromValues(types.Of(anInt), indexes, nil))
+	return inner, offsets, err
+}
+
+// pick returns a scope of some rows, which may repeat, with what the body captures but not yet its own variables.
+func (c closure) pick(s scope, rows columnar.Runs) (inner scope, err error) {
 	inner = scope{
-		Batch: columnar.Batch{Rows: count, Columns: make([]arrow.Array, len(s.Columns))}, live: live, allowance: s.allowance,
-		variables: append(make([]arrow.Array, c.outer), children[0], columnar.FromValues(types.Of(anInt), indexes, nil)),
+		Batch: columnar.Batch{Rows: rows.Rows(), Columns: make([]arrow.Array, len(s.Columns))}, allowance: s.allowance,
+		variables: make([]arrow.Array, c.outer),
 	}
 	for _, input := range c.captured {
 		from, to := s.Columns, inner.Columns
 		if input.op == opVariable {
 			from, to = s.variables, inner.variables
 		}
-		view := columnar.ViewOf(input.typ, from[input.column])
-		for row := range s.Rows {
-			if err := s.spend(view.SizeOfRows(row, row+1) * int(offsets[row+1]-offsets[row])); err != nil {
-				return inner, nil, err
-			}
-		}
-		if to[input.column], err = columnar.Gather(input.typ, from[input.column:][:1], owners); err != nil {
-			return inner, nil, err
+		if to[input.column], err = gather(input.typ, from[input.column], rows, s.allowance); err != nil {
+			return inner, err
 		}
 	}
-	return inner, offsets, nil
+	return inner, nil
+}
+
+func gather(t *types.Type, values arrow.Array, rows columnar.Runs, a *allowance) (arrow.Array, error) {
+	view := columnar.ViewOf(t, values)
+	for _, run := range rows {
+		if err := a.spend(view.SizeOfRows(int(run.Start), int(run.Start+run.Count))); err != nil {
+			return nil, err
+		}
+	}
+	return columnar.Gather(t, []arrow.Array{values}, rows)
 }
 
 type elementsFunc func(inner scope, offsets []int32) (arrow.Array, error)
+
+func (c closure) all(inner scope, _ []int32) (arrow.Array, error) { return c.body.evalRows(inner) }
 
 // node applies the body with each, and then combines a row's list with the list of its results.
 func (c closure) node(t *types.Type, each elementsFunc, combine func(list, results cell, out output) error) *node {
@@ -160,74 +164,4 @@ func (c closure) node(t *types.Type, each elementsFunc, combine func(list, resul
 		}
 		return out.Finish()
 	}}
-}
-
-func overElements(isTest bool, result func(list, body *node) *types.Type, combine func(list, results cell, out output) error) function {
-	return function{2, 2, func(b *binder, args []*node) (*node, error) {
-		c, err := b.closure(args, isTest)
-		if err != nil {
-			return nil, err
-		}
-		return c.node(result(c.list, c.body), func(inner scope, _ []int32) (arrow.Array, error) { return c.body.evalRows(inner) }, combine), nil
-	}}
-}
-
-// quantifier makes exists or forall, whose answer is the decisive value once an element gives that.
-func quantifier(decisive bool) function {
-	want := types.BoolValue(decisive)
-	return function{2, 2, func(b *binder, args []*node) (*node, error) {
-		c, err := b.closure(args, true)
-		if err != nil {
-			return nil, err
-		}
-		return c.node(boolean, c.until(decisive), func(_, results cell, out output) error {
-			answer := types.BoolValue(!decisive)
-			for _, result := range results.parts(0) {
-				if result.value() == want {
-					return out.put(want)
-				} else if result.isNull() {
-					answer = types.Value{}
-				}
-			}
-			return out.put(answer)
-		}), nil
-	}}
-}
-
-// until raises no error from an element after a decisive one. It tries them all
-// at once, and only if that fails goes through them one position at a time.
-func (c closure) until(decisive bool) elementsFunc {
-	return func(inner scope, offsets []int32) (arrow.Array, error) {
-		if results, err := c.body.evalRows(inner); err == nil {
-			return results, nil
-		}
-		values, valid := make([]bool, inner.Rows), make(columnar.Validity, inner.Rows)
-		turn := make(columnar.Validity, inner.Rows)
-		for row, start := range offsets[:len(offsets)-1] {
-			if start < offsets[row+1] {
-				turn[start] = inner.live.At(int(start))
-			}
-		}
-		indexes := columnar.Values[int32](inner.variables[c.outer+1])
-		for slices.Contains(turn, true) {
-			if err := inner.spend((inner.Rows + 256) * (1 + c.body.tally().operations)); err != nil {
-				return nil, err
-			}
-			results, err := c.body.evalRows(inner.only(turn))
-			if err != nil {
-				return nil, err
-			}
-			view, next := columnar.ViewOf(boolean, results), make(columnar.Validity, inner.Rows)
-			for at := range turn {
-				if v := view.Value(at); turn[at] {
-					values[at], valid[at] = v.Int != 0, v.Valid
-					if at+1 < inner.Rows && indexes[at+1] > 0 {
-						next[at+1] = v != types.BoolValue(decisive)
-					}
-				}
-			}
-			turn = next
-		}
-		return columnar.FromBools(values, valid), nil
-	}
 }

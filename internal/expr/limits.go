@@ -93,6 +93,9 @@ func partsLeft(t *types.Type, limit, depth int) int {
 	return limit
 }
 
+// partsOf counts the values that one NULL of a type takes, at most.
+func partsOf(t *types.Type) int { return 1 + maxTypeParts - partsLeft(t, maxTypeParts, 0) }
+
 func checkSize(n *node) error {
 	switch {
 	case n.tally().operations > maxOperations:

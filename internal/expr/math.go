@@ -50,8 +50,14 @@ var mathFunctions = library{
 	"sinh":    onDouble(math.Sinh),
 	"cosh":    onDouble(math.Cosh),
 	"tanh":    onDouble(math.Tanh),
+	"asinh":   onDouble(asinh),
+	"acosh":   onDouble(acosh),
+	"atanh":   onDouble(func(x float64) float64 { return (math.Log1p(x) - math.Log1p(-x)) / 2 }),
 	"degrees": onDouble(func(x float64) float64 { return x * (180 / math.Pi) }),
 	"radians": onDouble(func(x float64) float64 { return x * (math.Pi / 180) }),
+
+	"factorial":    scalar(takes{anInt}, aLong, factorial),
+	"width_bucket": scalar(takes{aDouble, aDouble, aDouble, aLong}, aLong, widthBucket),
 }
 
 func onDouble(f func(float64) float64) function {
@@ -91,5 +97,58 @@ func bindSign(flips func(negative bool) bool) bindFunc {
 			}
 			return types.Value{Valid: true, Int: -v.Int, Float: -v.Float, Decimal: v.Decimal.Negate()}, nil
 		}), nil
+	}
+}
+
+// asinh uses the textbook formula wherever the square fits, as Spark does, and so loses the same digits.
+func asinh(x float64) float64 {
+	if math.IsInf(x*x, 0) {
+		return math.Copysign(ln(math.Abs(x))+math.Ln2, x)
+	}
+	return ln(x + math.Sqrt(float64(x*x)+1))
+}
+
+func acosh(x float64) float64 {
+	switch {
+	case x < 1:
+		return math.NaN()
+	case math.IsInf(x*x, 0):
+		return ln(x) + math.Ln2
+	}
+	return ln(x + math.Sqrt(float64(x*x)-1))
+}
+
+func factorial(r row) (types.Value, error) {
+	if r.long(0) < 0 || r.long(0) > 20 {
+		return okNull()
+	}
+	product := int64(1)
+	for n := range r.long(0) {
+		product *= n + 1
+	}
+	return okInt(product)
+}
+
+// widthBucket counts buckets from 1, with 0 before the range and one more after it. The range may run downwards.
+func widthBucket(r row) (types.Value, error) {
+	x, from, to, count := r.float(0), r.float(1), r.float(2), r.long(3)
+	if from > to {
+		x, from, to = -x, -from, -to
+	}
+	switch {
+	case count <= 0 || count == math.MaxInt64 || math.IsNaN(x) || !(from < to) || math.IsInf(from, 0) || math.IsInf(to, 0):
+		return okNull()
+	case x < from:
+		return okInt(0)
+	case x >= to:
+		return okInt(count + 1)
+	}
+	switch before := float64(count) * (x - from) / (to - from); { // converted as Java does, if that overflows
+	case math.IsNaN(before):
+		return okInt(1)
+	case before >= 1<<63:
+		return okInt(int64(math.MinInt64))
+	default:
+		return okInt(int64(before) + 1)
 	}
 }

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -118,17 +119,20 @@ func (p *parser) bracketed(at int) *syntax {
 func structOf(at int, items []namedSyntax) *syntax {
 	result := call("named_struct", at)
 	for i, item := range items {
-		name := item.alias
-		switch v := item.value; {
-		case name != "" || v == nil:
-		case slices.Contains([]form{columnForm, fieldForm}, v.form):
-			name = v.name
-		case v.name == "[]" && v.args[1] != nil && v.args[1].form == constantForm && v.args[1].value.typ.Kind == types.String:
-			name = v.args[1].value.value.Text
-		default:
-			name = fmt.Sprint("col", i+1)
-		}
+		name := cmp.Or(item.alias, item.value.impliedName(), fmt.Sprint("col", i+1))
 		result.args = append(result.args, constantSyntax(textConstant(name), at), item.value)
 	}
 	return result
+}
+
+// impliedName returns the name of a column, a field or a constant key, or "".
+func (s *syntax) impliedName() string {
+	switch {
+	case s == nil:
+	case slices.Contains([]form{columnForm, fieldForm}, s.form):
+		return s.name
+	case s.name == "[]" && s.args[1] != nil && s.args[1].form == constantForm && s.args[1].value.typ.Kind == types.String:
+		return s.args[1].value.value.Text
+	}
+	return ""
 }

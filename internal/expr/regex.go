@@ -2,6 +2,7 @@ package expr
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"unicode/utf8"
 
@@ -29,6 +30,13 @@ var regexFunctions = library{
 		}
 		return out.null()
 	}),
+	"regexp_instr": searching(javaregex.Positions, takes{anInt}, types.Of(anInt), func(s search, out output) error {
+		if m := s.matcher(s.text(0)); m.Find() { // Spark ignores the group
+			from, _ := m.Span()
+			return out.put(types.IntValue(int64(utf8.RuneCountInString(s.text(0)[:from]) + 1)))
+		}
+		return out.put(types.IntValue(0))
+	}).optional(intConstant(0)),
 	"regexp_extract":     searching(javaregex.Positions, takes{anInt}, types.Of(aString), extractFirst).optional(intConstant(1)),
 	"regexp_extract_all": searching(javaregex.Positions, takes{anInt}, textArray, extractAll).optional(intConstant(1)),
 	"regexp_replace":     searching(javaregex.Positions, takes{aString, anInt}, types.Of(aString), replaceMatches).optional(intConstant(1)),
@@ -51,24 +59,29 @@ func searching(use javaregex.Use, further takes, result *types.Type, f func(sear
 		if err != nil {
 			return nil, err
 		}
-		compile, err := prepared(b, args[1], func(pattern string) (*javaregex.Regexp, error) { return javaregex.Compile(pattern, use) })
-		if err != nil {
-			return nil, err
-		}
-		return perCell(len(args), result, args, func(args []cell, out output) error {
-			regex, err := compile(args[1].value().Text, out.allowance)
-			if err != nil {
-				return err
-			}
-			// One search's steps also bound the memory that it backtracks with.
-			limit := min(baseAllowance, out.left+out.steps)
-			steps := limit
-			if err = f(search{row{cells: args}, regex, &steps}, out); steps < 0 {
-				return errTooCostly
-			}
-			return cmp.Or(err, out.work(limit-steps))
-		}), nil
+		return b.search(use, result, args, f)
 	}}
+}
+
+// search makes a strict node whose second argument is a regular expression.
+func (b *binder) search(use javaregex.Use, result *types.Type, args []*node, f func(search, output) error) (*node, error) {
+	compile, err := prepared(b, args[1], func(pattern string) (*javaregex.Regexp, error) { return javaregex.Compile(pattern, use) })
+	if err != nil {
+		return nil, err
+	}
+	return perCell(len(args), result, args, func(args []cell, out output) error {
+		regex, err := compile(args[1].value().Text, out.allowance)
+		if err != nil {
+			return err
+		}
+		// One search's steps also bound the memory that it backtracks with.
+		limit := min(baseAllowance, out.left+out.steps)
+		steps := limit
+		if err = f(search{row{cells: args}, regex, &steps}, out); steps < 0 {
+			return errTooCostly
+		}
+		return cmp.Or(err, out.work(limit-steps))
+	}), nil
 }
 
 func (s search) putGroup(m *javaregex.Matcher, out output) error {
@@ -120,19 +133,30 @@ func replaceMatches(s search, out output) (err error) {
 	return out.put(types.TextValue(string(result) + text[done:]))
 }
 
-// splitText makes at most limit pieces, if that is positive. An empty match at the start makes none.
+// pieces makes at most limit, if that is positive. An empty match at the start makes none.
+func (s search) pieces(text string, limit int) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		done := 0
+		for m := s.matcher(text); limit != 1 && m.Find(); {
+			from, to := m.Span()
+			if to == 0 || from == len(text) && s.text(1) == "" {
+				continue
+			}
+			if !yield(text[done:from]) {
+				return
+			}
+			done, limit = to, limit-1
+		}
+		yield(text[done:])
+	}
+}
+
 func splitText(s search, out output) error {
 	defer out.EndNested()
-	text, done, limit := s.text(0), 0, s.int(2)
-	for m := s.matcher(text); limit != 1 && m.Find(); {
-		from, to := m.Span()
-		if to == 0 || from == len(text) && s.text(1) == "" {
-			continue
-		}
-		if err := out.child(0).put(types.TextValue(text[done:from])); err != nil {
+	for piece := range s.pieces(s.text(0), s.int(2)) {
+		if err := out.child(0).put(types.TextValue(piece)); err != nil {
 			return err
 		}
-		done, limit = to, limit-1
 	}
-	return out.child(0).put(types.TextValue(text[done:]))
+	return nil
 }

@@ -45,7 +45,12 @@ func answer(text string, env expr.Env) (typ string, values []*string) {
 			values[i] = new(strings.ToValidUTF8(result.(*array.String).Value(i), "\uFFFD"))
 		}
 	}
-	return strings.ToLower(strings.ReplaceAll(e.Type().String(), " ", "")), values
+	return plainType(e.Type().String()), values
+}
+
+// plainType drops what the two engines spell differently.
+func plainType(ddl string) string {
+	return strings.ToLower(strings.NewReplacer(" ", "", "`", "").Replace(ddl))
 }
 
 // departures are the answers that Tarn means not to share.
@@ -55,6 +60,8 @@ var departures = map[string]string{
 	"CAST(ts AS FLOAT)": `float	["1.709208E9","-1.0E-6",null]`,
 	// Spark wraps around to the year -211469.
 	"CAST(w AS TIMESTAMP)": "error",
+	// Java encodes half a character as a question mark.
+	`from_json('{"a": "\\ud83d\\ude00", "b": "\\ud83d"}', 'a STRING, b STRING')`: `struct<a:string,b:string>	["{😀, \ufffd}"]`,
 }
 
 func TestExpressionsMeanWhatTheyDoInSpark(t *testing.T) {
@@ -89,7 +96,7 @@ func checkAnswers(t *testing.T, file string, least int, env expr.Env) {
 			}
 		}
 		typ, values := answer(fields[0], env)
-		if got, want := string(Must(json.Marshal(values))), string(Must(json.Marshal(want))); typ != fields[1] || got != want {
+		if got, want := string(Must(json.Marshal(values))), string(Must(json.Marshal(want))); typ != plainType(fields[1]) || got != want {
 			t.Errorf("%s: got %s %s, want %s %s", fields[0], typ, got, fields[1], want)
 		}
 	}

@@ -52,7 +52,7 @@ func BindStep(s *Syntax, text string, env Env, know func(*Syntax) (Operand, erro
 		return nil, err
 	}
 	if step.Expr = newExpr("", root); root.op != opConstant {
-		step.Shape = string(appendShape(nil, s, given))
+		step.Shape = string(appendShape([]byte(root.typ.String()), s, given))
 	}
 	return step, nil
 }

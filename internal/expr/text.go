@@ -17,7 +17,7 @@ var textFunctions = library{
 	"concat":       {0, many, bindConcat},
 	"concat_ws":    {1, many, bindConcatWs},
 	"lower, lcase": lowerCase,
-	"upper, ucase": onText(changeCase(strings.ToUpper, cases.Upper)),
+	"upper, ucase": onText(toUpper),
 	"initcap":      onText(initcap),
 	"trim":         trimming(strings.Trim),
 	"ltrim":        trimming(strings.TrimLeft),
@@ -56,6 +56,7 @@ func byteLength(factor int) rowFunc {
 
 var (
 	toLower   = changeCase(strings.ToLower, cases.Lower)
+	toUpper   = changeCase(strings.ToUpper, cases.Upper)
 	toTitle   = changeCase(strings.ToUpper, cases.Title)
 	lowerCase = onText(toLower)
 )

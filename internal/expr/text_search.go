@@ -19,6 +19,7 @@ var searchFunctions = library{
 	"translate":        scalar(takes{aString, aString, aString}, aString, translate),
 	"split_part":       scalar(takes{aString, aString, anInt}, aString, splitPart),
 	"substring_index":  scalar(takes{aString, aString, anInt}, aString, substringIndex),
+	"find_in_set":      scalar(takes{aString, aString}, anInt, findInSet),
 	"levenshtein":      scalar(takes{aString, aString, anInt}, anInt, levenshtein).optional(intConstant(math.MaxInt32)),
 }
 
@@ -49,6 +50,16 @@ func bindLocate(b *binder, args []*node) (*node, error) {
 		return found, nil
 	}
 	return bindCase(b, []*node{isNull(args[2]), intConstant(0), found})
+}
+
+func findInSet(r row) (types.Value, error) {
+	position, wanted := 0, r.text(0)
+	for item := range strings.SplitSeq(r.text(1), ",") {
+		if position++; item == wanted {
+			return okInt(position)
+		}
+	}
+	return okInt(0)
 }
 
 func replaceText(r row) (types.Value, error) {

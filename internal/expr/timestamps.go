@@ -15,6 +15,7 @@ var timestampFunctions = library{
 	"current_timestamp, now": current(aTimestamp),
 	"current_date, curdate":  current(aDate),
 	"localtimestamp":         current(types.TimestampNTZ),
+	"current_timezone":       {0, 0, bindCurrentTimezone},
 
 	"date_trunc": scalar(takes{aString, aTimestamp}, aTimestamp, truncateTimestamp),
 
@@ -40,6 +41,14 @@ func current(kind types.Kind) function {
 		}
 		return b.cast(valueConstant(types.Of(aTimestamp), types.IntValue(b.env.Now.UnixMicro())), types.Of(kind), false)
 	}}
+}
+
+func bindCurrentTimezone(b *binder, _ []*node) (*node, error) {
+	name := b.zone().String()
+	if name == "" || name == "Local" {
+		return nil, errs.New(errs.ErrUnsupported, "current_timezone is not supported in a time zone without a name; set one such as Europe/Paris")
+	}
+	return textConstant(name), nil
 }
 
 func truncateTimestamp(r row) (types.Value, error) {
