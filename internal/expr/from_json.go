@@ -105,7 +105,7 @@ type jsonReader struct {
 
 // document gives a struct of NULLs, or a NULL array or map, for text that is malformed or does not fit.
 func (r jsonReader) document(t *types.Type) (result parsed, err error) {
-	fits := false
+	var fits bool
 	if t.Kind == types.Array && t.Fields[0].Type.Kind == types.Struct && r.PeekKind() == '{' {
 		result, fits, err = r.read(t.Fields[0].Type)
 		result = parsed{result.Value, []parsed{result}}
