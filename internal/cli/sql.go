@@ -159,7 +159,7 @@ func (s *scripter) print(ctx context.Context, r *sql.Result) error {
 			summary.format, summary.stdout = "", s.stderr
 		}
 		return summary.conclude(ctx, r.Table, r.Change, nil)
-	case s.interactive && !s.quiet:
+	case s.interactive && !s.quiet && r.Message != "":
 		s.printError(r.Message)
 	}
 	return nil

@@ -57,7 +57,10 @@ func (op *operation) begin(ctx context.Context, in Input, schema *types.Type, r 
 	if err != nil {
 		return err
 	}
-	if in.Creation != nil {
+	if current == nil {
+		err = op.checkFolder(ctx, in.Creation != nil)
+	}
+	if err == nil && in.Creation != nil {
 		err = op.cluster(table, in.Creation.ClusterBy)
 	}
 	clustering, clusteringErr := op.clustering()

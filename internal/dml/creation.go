@@ -1,9 +1,18 @@
 package dml
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"maps"
+	"path"
+	"strings"
 
+	"github.com/google/uuid"
+
+	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/protocol"
+	"github.com/tarn/tarn/storage"
 )
 
 // Creation is what CREATE TABLE says besides columns, partitions and properties.
@@ -40,4 +49,22 @@ func (op *operation) clustering() ([][]string, error) {
 		return protocol.ClusteringColumns(op.txn.Domains[0])
 	}
 	return op.txn.Read.Clustering()
+}
+
+var errForeignFiles = errs.New(errs.ErrInvalid, "a new table would leave them out, and a vacuum delete them; convert the folder instead")
+
+// checkFolder refuses, or else warns of, a folder with Parquet files that no writer like this one has left.
+func (op *operation) checkFolder(ctx context.Context, refuses bool) error {
+	err := op.Env.Store.Walk(ctx, func(file storage.Info) error {
+		id, _ := strings.CutPrefix(strings.TrimSuffix(path.Base(file.Name), ".parquet"), "part-")
+		if !strings.HasSuffix(file.Name, ".parquet") || strings.HasPrefix(file.Name, "_") || uuid.Validate(id) == nil {
+			return nil
+		}
+		return fmt.Errorf("the folder has Parquet files, such as %s: %w", file.Name, errForeignFiles)
+	})
+	if errors.Is(err, errForeignFiles) && !refuses {
+		op.warn(err.Error())
+		return nil
+	}
+	return err
 }

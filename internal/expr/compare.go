@@ -162,3 +162,12 @@ func bindBetween(b *binder, args []*node) (*node, error) {
 	}
 	return logical(opAnd, above, below), nil
 }
+
+// IdentityFunction gives bytes that are equal only for the very same value, of any type. It is for Tarn's own use.
+const IdentityFunction = "_identity_of"
+
+func bindIdentity(_ *binder, args []*node) (*node, error) {
+	return perCell(1, types.Of(aBinary), args, func(args []cell, out output) error {
+		return out.put(types.TextValue(columnar.AsString(args[0].AppendKey(nil, args[0].at, columnar.Identical))))
+	}), nil
+}

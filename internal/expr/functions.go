@@ -46,7 +46,7 @@ var functions = merged(
 
 // FunctionNames returns the names that can be called, in order.
 func FunctionNames() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(functions)), func(name string) bool { return wordLength(name) < len(name) })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(functions)), func(name string) bool { return wordLength(name) < len(name) || name == IdentityFunction })
 }
 
 var operators = library{
@@ -103,6 +103,8 @@ var operators = library{
 	"isnan":       {1, 1, bindIsNaN},
 	"isnull":      {1, 1, func(_ *binder, args []*node) (*node, error) { return isNull(args[0]), nil }},
 	"isnotnull":   {1, 1, func(_ *binder, args []*node) (*node, error) { return not(isNull(args[0])), nil }},
+
+	IdentityFunction: {1, 1, bindIdentity},
 
 	"[]":                {2, 2, bindSubscript},
 	"get":               {2, 2, bindElementAt(0, true)},

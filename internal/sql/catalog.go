@@ -147,6 +147,15 @@ func (st *statement) writable(table *tarn.Table) *tarn.Table {
 	return st.latest[table].Pinned()
 }
 
+func (st *statement) onlyReads() bool {
+	body := st.Body
+	if explain, is := body.(*syntax.Explain); is {
+		body = explain.Body
+	}
+	_, isQuery := body.(*syntax.Query)
+	return isQuery
+}
+
 func isFile(name *syntax.Table) bool {
 	if name.Kind != syntax.Quoted || name.Version != nil || name.Time != nil {
 		return name.Kind == syntax.Parquet
@@ -165,7 +174,7 @@ func (st *statement) Table(name *syntax.Table, script string) (_ *engine.Table, 
 	table, snapshot, err := st.resolve(name, script)
 	if err == nil {
 		st.read[table] = st.read[table] || name.Version == nil && name.Time == nil
-		st.sources[name] = deltaTable(st.ctx, table.Location(), snapshot)
+		st.sources[name] = deltaTable(st.ctx, table.Location(), snapshot, st.onlyReads())
 	}
 	return st.sources[name], err
 }
@@ -175,7 +184,7 @@ func (st *statement) file(name *syntax.Table, destination *types.Type) (*engine.
 	if name.Version != nil || name.Time != nil || name.Text == "-" {
 		return nil, errs.New(errs.ErrInvalid, "only a file can be read here, and it has no versions")
 	}
-	key := [2]any{name.Kind, name.Text}
+	key := [3]any{name.Kind, name.Text, destination}
 	if st.sources[key] != nil {
 		return st.sources[key], nil
 	}

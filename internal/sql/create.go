@@ -29,8 +29,8 @@ func (st *statement) create(s *syntax.Create) (*Result, error) {
 	case existing != nil && s.IfMissing:
 	case onlyNames:
 		err = st.checkSame(s, existing)
-	case s.Columns == "" && s.Query == nil && s.Clone == nil && existing == nil:
-		err = st.fail(errs.ErrInvalid, s.Table.At, "there is no table at %s, and a new one needs columns or AS SELECT", table.Location())
+	case s.Columns == "" && s.Query == nil && s.Clone == nil:
+		err = st.fail(errs.ErrInvalid, s.Table.At, "a new table at %s needs columns or AS SELECT; CONVERT TO DELTA makes one of Parquet files", table.Location())
 	default:
 		change, err = st.define(s, table)
 	}

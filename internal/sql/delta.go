@@ -23,7 +23,8 @@ func schemaOf(snapshot *tarn.Snapshot) *types.Type {
 	return log.Schema
 }
 
-func deltaTable(ctx context.Context, location string, snapshot *tarn.Snapshot) *engine.Table {
+// deltaTable may offer plain files, which the engine reads without their checksums. Rows that are to be stored must not come so.
+func deltaTable(ctx context.Context, location string, snapshot *tarn.Snapshot, offersFiles bool) *engine.Table {
 	scanner, log := inside.Snapshot(snapshot)
 	fail := func(err error) error {
 		return &tarn.Error{Op: "scan", Table: location, Err: fmt.Errorf("version %d: %w", log.Version, err)}
@@ -33,7 +34,7 @@ func deltaTable(ctx context.Context, location string, snapshot *tarn.Snapshot) *
 		if err != nil {
 			return nil, fail(err)
 		}
-		s, err := planScan(ctx, scanner, pruned.Files, r)
+		s, err := planScan(ctx, scanner, pruned.Files, r, offersFiles)
 		if err != nil {
 			return nil, fail(err)
 		}
@@ -45,7 +46,7 @@ func deltaTable(ctx context.Context, location string, snapshot *tarn.Snapshot) *
 	}}
 }
 
-func planScan(ctx context.Context, scanner scan.Scanner, files []*protocol.Add, r engine.Request) (s *engine.Scan, err error) {
+func planScan(ctx context.Context, scanner scan.Scanner, files []*protocol.Add, r engine.Request, offersFiles bool) (s *engine.Scan, err error) {
 	inFiles := slices.ContainsFunc(r.Columns, func(c int) bool { return !slices.Contains(scanner.Table.PartitionColumns, c) })
 	if r.Counted && !inFiles {
 		counts, err := scanner.Counts(ctx, files)
@@ -65,7 +66,7 @@ func planScan(ctx context.Context, scanner scan.Scanner, files []*protocol.Add, 
 			s.Rows += file.LiveRows()
 		}
 	}
-	if inFiles && bytes >= max(leastPlainBytes, leastPlainFileBytes*int64(len(files))) {
+	if offersFiles && inFiles && bytes >= max(leastPlainBytes, leastPlainFileBytes*int64(len(files))) {
 		if s.Files, err = scanner.PlainFiles(ctx, files, r.Columns); s.Files != nil {
 			s.Summary = "read as plain Parquet"
 		}

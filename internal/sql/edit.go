@@ -2,12 +2,9 @@ package sql
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/tarn/tarn"
-	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/expr"
 	"github.com/tarn/tarn/internal/sql/syntax"
 	"github.com/tarn/tarn/internal/types"
@@ -51,7 +48,9 @@ func isQualified(path []string, alias string, schema *types.Type) bool {
 func unqualify(f *syntax.Fragment, e syntax.Expr, alias string, schema *types.Type) {
 	if path := e.Path(); len(path) == 2 && isQualified(path, alias, schema) {
 		from, to := e.Args()[0].At()-f.At, e.At()-f.At
-		f.Text = f.Text[:from] + strings.Repeat(" ", to-from) + f.Text[to:]
+		if !strings.Contains(f.Text[from:to], ")") {
+			f.Text = f.Text[:from] + strings.Repeat(" ", to-from) + f.Text[to:]
+		}
 		return
 	}
 	for _, arg := range e.Args() {
@@ -76,54 +75,6 @@ func (st *statement) assignments(all []syntax.Assignment, alias string, schema *
 		set = append(set, tarn.Set(types.QuotePath(path), a.Value.Text, a.Value.Args...))
 	}
 	return set, nil
-}
-
-// editByMerge has the engine find the distinct values of the columns that decide, with what the subqueries give for them, and merges those.
-func (st *statement) editByMerge(s *syntax.Edit, table *tarn.Table, schema *types.Type) (*Result, error) {
-	const source = "the subqueries"
-	alias, block, on := cmp.Or(s.Alias, "the table"), &syntax.Select{Distinct: true}, []string{"true"}
-	block.From = &syntax.Aliased{Relation: s.Table, Name: syntax.Name{Text: alias}}
-	give := func(e syntax.Expr) (reference string) {
-		name := fmt.Sprint("value ", len(block.Items), " of ", source)
-		block.Items = append(block.Items, syntax.Item{Expr: e, Aliases: []syntax.Name{{Text: name}}})
-		return types.QuotePath([]string{source, name})
-	}
-	var deciding []*syntax.Fragment
-	if give(expr.NewCall("pi", st.At)); s.Where != nil { // so that there is a column, whatever decides
-		block.Where, deciding = s.Where.Expr, append(deciding, s.Where)
-	}
-	assignments := slices.Clone(s.Set)
-	for i, a := range assignments {
-		if a.Value.Subquery > 0 {
-			deciding, assignments[i].Value = append(deciding, a.Value), &syntax.Fragment{Text: give(a.Value.Expr)}
-		}
-	}
-	for _, f := range deciding {
-		if f.Mentions("rand", "random", "uuid") {
-			return nil, st.fail(errs.ErrUnsupported, f.At, "a random value cannot decide together with a subquery")
-		}
-	}
-	for _, f := range schema.Fields {
-		if slices.ContainsFunc(deciding, func(d *syntax.Fragment) bool { return d.Mentions(f.Name) }) {
-			on = append(on, types.QuotePath([]string{alias, f.Name})+" <=> "+give(expr.NewField(expr.NewName(alias, st.At), f.Name, st.At)))
-		}
-	}
-	set, err := st.assignments(assignments, alias, schema)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := st.query(&syntax.Query{Script: st.Script, At: st.At, With: s.With, Body: block})
-	if err != nil {
-		return nil, err
-	}
-	m := st.writable(table).Merge(st.reader(rows), strings.Join(on, " AND ")).With(&tarn.MergeOptions{TargetAlias: alias, SourceAlias: source})
-	if s.Set == nil {
-		m.WhenMatchedDelete("")
-	} else {
-		m.WhenMatchedUpdate("", set)
-	}
-	change, err := m.Run(st.ctx)
-	return changed(table, change, err)
 }
 
 func (st *statement) merge(s *syntax.Merge) (*Result, error) {

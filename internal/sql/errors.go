@@ -3,6 +3,8 @@ package sql
 import (
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tarn/tarn/internal/expr"
@@ -30,6 +32,9 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.cause }
 
+// unknownColumn is how the library says so, of a name that it got without a place.
+var unknownColumn = regexp.MustCompile(`unknown column "?([^";]+?)"?(;| \(|$)`)
+
 // locate finds the place in the user's own text that an error is about. Failing that, it is the start of the statement.
 func locate(s *syntax.Statement, err error) error {
 	if _, isLocated := errors.AsType[*Error](err); isLocated {
@@ -47,6 +52,12 @@ func locate(s *syntax.Statement, err error) error {
 		}
 		if !isPlaced && f.Text != "" && at == s.At && strings.Contains(message, fmt.Sprintf("%q", f.Text)) {
 			at = f.At
+		}
+	}
+	if unknown := unknownColumn.FindStringSubmatch(message); unknown != nil && at == s.At {
+		tokens := tokensOf(s.Script[at:])
+		if i := slices.IndexFunc(tokens, func(t expr.Token) bool { return t.IsName() && t.Text == unknown[1] }); i >= 0 {
+			at += tokens[i].At
 		}
 	}
 	e := &Error{Statement: s.Number, Before: s.Script[strings.LastIndexByte(s.Script[:at], '\n')+1 : at], message: message, cause: err}

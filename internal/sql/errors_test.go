@@ -44,6 +44,7 @@ func TestAnErrorPointsIntoTheUsersText(t *testing.T) {
 		"INSERT INTO sales (id, ^regio) VALUES (1, 'a')":                               `did you mean "region"?`,
 		"INSERT INTO sales (id) VALUES (1), (^'a')":                                    "does not mix",
 		"CREATE TABLE delta.`$/u` (a ^STRNG)":                                          "did you mean STRING?",
+		"OPTIMIZE sales ZORDER BY (id, ^regin)":                                        `did you mean "region"?`,
 		"ALTER TABLE sales ^ADDD COLUMN a INT":                                         "did you mean ADD?",
 		"MERGE INTO sales t USING sales s ON t.id = s.^amont WHEN MATCHED THEN DELETE": `"amount"?`,
 	} {

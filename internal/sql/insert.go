@@ -27,7 +27,7 @@ func (st *statement) insert(s *syntax.Insert) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows, err := st.insertedRows(s, log.Schema, fixed)
+	rows, err := st.insertedRows(s, log.Definition, fixed)
 	if err != nil {
 		return nil, err
 	}
@@ -57,12 +57,13 @@ type constants struct {
 
 func (st *statement) fixedPartition(s *syntax.Insert, partition *types.Type) (constants, error) {
 	fixed := constants{schema: types.StructOf()}
-	for _, a := range s.Partition {
-		i := partition.Index(a.Path[0])
-		if i < 0 {
-			return fixed, st.fail(errs.ErrSchema, a.At, "%q is no partition column%s", a.Path[0], errs.Suggest(a.Path[0], partition.Names()))
+	for _, name := range s.Named {
+		if partition.Index(name.Text) < 0 {
+			return fixed, st.fail(errs.ErrSchema, name.At, "%q is no partition column%s", name.Text, errs.Suggest(name.Text, partition.Names()))
 		}
-		f := partition.Bare().Fields[i]
+	}
+	for _, a := range s.Partition {
+		f := partition.Bare().Fields[partition.Index(a.Path[0])]
 		_, value, err := expr.Evaluate(expr.NewCast(a.Value.Expr, f.Type, a.Value.At), st.Script, st.env)
 		if err != nil {
 			return fixed, err
@@ -73,69 +74,62 @@ func (st *statement) fixedPartition(s *syntax.Insert, partition *types.Type) (co
 }
 
 // insertedRows returns them with the names and types of their columns in the table.
-func (st *statement) insertedRows(s *syntax.Insert, table *types.Type, fixed constants) (rows columnar.Stream, err error) {
+func (st *statement) insertedRows(s *syntax.Insert, definition *protocol.Definition, fixed constants) (rows columnar.Stream, err error) {
+	table := definition.Schema
 	names := slices.DeleteFunc(table.Names(), func(name string) bool { return fixed.schema.Index(name) >= 0 })
 	if s.Columns != nil {
 		names = nil
 	}
 	for _, name := range s.Columns {
-		if _, err := table.Find(name.Text); err != nil {
+		names = append(names, name.Text)
+		if _, err := table.FindAll(names); err != nil {
 			return rows, expr.Placed(err, st.Script, name.At)
 		}
-		names = append(names, name.Text)
 	}
 	q, destination := s.Query, table.Bare()
 	if !s.ByName {
-		if q, names, err = st.withDefaults(q, names, table); err != nil {
-			return rows, err
+		if q, names, err = st.withDefaults(q, names, table); err == nil {
+			destination, err = st.byPosition(q, names, destination)
 		}
-		destination = nil
 	}
-	if rows, err = st.source(q, destination); err != nil {
+	if err == nil {
+		rows, err = st.source(q, destination)
+	}
+	if err != nil {
 		return rows, err
 	}
-	if given := rows.Schema.Names(); s.ByName {
+	a := assigner{zone: st.Zone(), byName: s.ByName, evolves: st.settings[mergesSchemas]}
+	a.widens = a.evolves && strings.EqualFold(definition.Property("delta.enableTypeWidening"), "true")
+	switch given := rows.Schema.Names(); {
+	case s.ByName:
 		names = given
-	} else if len(given) > len(names) && s.Columns == nil && st.settings[mergesSchemas] {
+	case len(given) > len(names) && s.Columns == nil && a.evolves:
 		names = append(names, given[len(names):]...)
-	} else if len(given) != len(names) {
+	case len(given) != len(names):
 		return rows, st.fail(errs.ErrSchema, q.At, "there are %d values for the %d columns %s; name those that are given, in brackets after the table", len(given), len(names), strings.Join(names, ", "))
+	default: // as in Spark, rows that need no cast keep their fields' names
+		a.byName = s.Columns == nil && slices.Equal(given, table.Names()) && sameButForOrder(rows.Schema, table)
 	}
-	rows, err = st.assigned(rows, names, table, s.ByName, fixed)
+	rows, err = a.assign(rows, names, table, fixed)
 	return rows, expr.Placed(err, st.Script, q.At)
 }
 
-// assigned names and casts columns. Nested ones that match by name are left to the library.
-func (st *statement) assigned(rows columnar.Stream, names []string, table *types.Type, byName bool, fixed constants) (columnar.Stream, error) {
-	schema, casts := types.StructOf(), make([]expr.ArrayFunc, len(names))
-	for i, name := range names {
-		from := rows.Schema.Fields[i].Type
-		to := from
-		if c := table.Index(name); c >= 0 && (!byName || !from.Contains(types.Struct)) {
-			to = table.Fields[c].Type.Bare().AsNullable()
-		}
-		if schema.Fields = append(schema.Fields, types.Column(name, to)); from.Equal(to) {
-			continue
-		}
-		if casts[i] = expr.Cast(from, to, st.Zone()); casts[i] == nil {
-			return rows, errs.New(errs.ErrSchema, "column %q is a %s, which cannot take a %s", name, to, from)
+// byPosition returns the types of a file's columns, if that is all that a query is, by those that they go to.
+func (st *statement) byPosition(q *syntax.Query, names []string, table *types.Type) (*types.Type, error) {
+	if _, isValues := q.Body.(*syntax.Values); isValues {
+		return nil, nil
+	}
+	file, err := st.direct(q, nil)
+	if file == nil {
+		return nil, err
+	}
+	destination := types.StructOf()
+	for i, f := range file.Schema.Fields[:min(len(names), len(file.Schema.Fields))] {
+		if to := table.Fields[table.Index(names[i])].Type; !to.Kind.IsNested() {
+			destination.Fields = append(destination.Fields, types.Column(f.Name, to))
 		}
 	}
-	schema.Fields = append(schema.Fields, fixed.schema.Fields...)
-	return rows.Map(schema, func(b columnar.Batch) (_ columnar.Batch, err error) {
-		out := columnar.Batch{Rows: b.Rows, Columns: slices.Concat(b.Columns, fixed.values)}
-		for i, f := range schema.Fields {
-			if i >= len(casts) {
-				out.Columns[i], err = columnar.Repeat(f.Type, out.Columns[i], b.Rows)
-			} else if casts[i] != nil {
-				out.Columns[i], err = casts[i](out.Columns[i], nil)
-			}
-			if err != nil {
-				return out, fmt.Errorf("column %q: %w", f.Name, err)
-			}
-		}
-		return out, nil
-	}), schema.CheckNames()
+	return destination, nil
 }
 
 func isDefault(e syntax.Expr) bool {

@@ -111,6 +111,7 @@ func TestPlainFilesGiveWhatOurScanDoes(t *testing.T) {
 			SameSet(t, f.run("SELECT * FROM $T WHERE "+where), f.run("SELECT * EXCEPT (n) FROM (SELECT *, 1 AS n FROM $T LIMIT 99999) WHERE "+where))
 		}
 		SameLines(t, f.run("SELECT * FROM $T"), Must(ReadLines(Must(Must(f.table().Latest(f.ctx)).Scan(f.ctx, nil)))))
+		f.wantPlan("INSERT INTO $T SELECT * FROM $T", "read by Tarn") // which verifies checksums
 		f.run("ALTER TABLE $T ADD COLUMN later INT")
 		f.wantPlan("SELECT later, f FROM $T", "read by Tarn")
 		f.wantPlan("SELECT f FROM $T", "plain Parquet")

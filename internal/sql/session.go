@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/tarn/tarn"
@@ -194,7 +195,7 @@ func (st *statement) prepare(q *syntax.Query) (_ *engine.Prepared, err error) {
 	}
 	prepared, err := st.engine.Prepare(st.ctx, q, st, st.env)
 	if err == nil {
-		st.closers, st.warnings = append(st.closers, prepared.Close), append(st.warnings, prepared.Warnings...)
+		st.closers, st.warnings = append(st.closers, prepared.Close), slices.Compact(append(st.warnings, prepared.Warnings...))
 	}
 	return prepared, err
 }

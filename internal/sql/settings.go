@@ -27,6 +27,10 @@ var switches = map[string]struct{ name, on, off string }{
 	retentionCheckKey: {allowsShortRetention, "false", "true"},
 }
 
+// tuning are the starts of settings that change no result.
+var tuning = strings.Fields(`spark.sql.shuffle. spark.sql.adaptive. spark.sql.files.max spark.sql.autoBroadcastJoinThreshold spark.sql.cbo.
+	spark.databricks.delta.optimizeWrite. spark.databricks.delta.autoCompact. spark.databricks.delta.optimize.`)
+
 func (st *statement) set(s *syntax.Set) (*Result, error) {
 	setting, isSwitch := switches[s.Key.Text]
 	switch value := strings.ToLower(s.Value.Text); {
@@ -37,6 +41,9 @@ func (st *statement) set(s *syntax.Set) (*Result, error) {
 		}
 		st.options.TimeZone = zone
 		clear(st.handles)
+	case s.Key.Text == "spark.sql.ansi.enabled" && value == "true":
+	case slices.ContainsFunc(tuning, func(prefix string) bool { return strings.HasPrefix(s.Key.Text, prefix) }):
+		return &Result{Warnings: []string{s.Key.Text + " only tunes Spark, and has no effect here"}}, nil
 	case !isSwitch:
 		return nil, st.fail(errs.ErrUnsupported, s.Key.At, "unknown setting %s%s", s.Key.Text, errs.Suggest(s.Key.Text, append(slices.Sorted(maps.Keys(switches)), zoneKey)))
 	case value != setting.on && value != setting.off:

@@ -32,25 +32,29 @@ func (st *statement) source(q *syntax.Query, destination *types.Type) (columnar.
 }
 
 // direct returns nil for a query or relation that takes an engine.
-func (st *statement) direct(part any, destination *types.Type) (table *engine.Table, err error) {
+func (st *statement) direct(part any, destination *types.Type) (*engine.Table, error) {
+	return st.directWithin(nil, part, destination)
+}
+
+func (st *statement) directWithin(common []syntax.CommonTable, part any, destination *types.Type) (table *engine.Table, err error) {
 	switch part := part.(type) {
 	case *syntax.Query:
-		if part.With == nil && part.OrderBy == nil && part.Limit == nil && part.Offset == nil {
-			return st.direct(part.Body, destination)
+		if part.OrderBy == nil && part.Limit == nil && part.Offset == nil {
+			return st.directWithin(slices.Concat(common, part.With), part.Body, destination)
 		}
 	case *syntax.Select:
 		if part.IsAll() {
-			return st.direct(part.From, destination)
+			return st.directWithin(common, part.From, destination)
 		}
 	case *syntax.Derived:
-		return st.direct(part.Query, destination)
+		return st.directWithin(common, part.Query, destination)
 	case *syntax.Values:
 		return engine.Inline(part, st.Script, st.env)
 	case *syntax.Aliased:
 		if part.Columns == nil {
-			return st.direct(part.Relation, destination)
+			return st.directWithin(common, part.Relation, destination)
 		}
-		if table, err = st.direct(part.Relation, nil); table == nil || len(part.Columns) != len(table.Schema.Fields) {
+		if table, err = st.directWithin(common, part.Relation, nil); table == nil || len(part.Columns) != len(table.Schema.Fields) {
 			return nil, err
 		}
 		table = &engine.Table{Schema: types.StructOf(slices.Clone(table.Schema.Fields)...), Plan: table.Plan}
@@ -60,7 +64,7 @@ func (st *statement) direct(part any, destination *types.Type) (table *engine.Ta
 	case *syntax.Table:
 		if isFile(part) {
 			table, err = st.file(part, destination)
-		} else if part.Kind != syntax.Named || st.View(part.Text) == nil {
+		} else if part.Kind != syntax.Named || st.View(part.Text) == nil && common == nil {
 			table, err = st.Table(part, st.Script)
 		}
 		err = expr.Placed(err, st.Script, part.At)

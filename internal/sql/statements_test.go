@@ -65,9 +65,51 @@ func TestInsertMatchesByPositionListOrName(t *testing.T) {
 	f.want("SELECT id, CAST(day AS STRING), s.a, p FROM $T", "1|2024-07-01|1|x", "2|NULL|2|y", "3|NULL|NULL|z")
 	f.refuses("INSERT INTO $T VALUES (1)", tarn.ErrSchema, "1 values for the 4 columns")
 	f.refuses("INSERT INTO $T (id) VALUES (3000000000)", tarn.ErrInvalid, `"id"`, "3000000000")
-	f.refuses("INSERT INTO $T (id, id) VALUES (1, 2)", tarn.ErrSchema, "same name")
+	f.refuses("INSERT INTO $T (id, id) VALUES (1, DEFAULT)", tarn.ErrInvalid, "twice")
+	f.refuses("INSERT OVERWRITE $T PARTITION (q) (id) VALUES (1)", tarn.ErrSchema, "no partition column")
 	f.refuses("INSERT INTO $T BY NAME SELECT 1 AS other", tarn.ErrSchema, "other")
 	f.want("SET spark.databricks.delta.schema.autoMerge.enabled = true; INSERT INTO $T BY NAME SELECT 1 AS other; SELECT sum(other) FROM $T", "1")
+}
+
+func TestInsertCastsAsSparkDoes(t *testing.T) {
+	f := newFixture(t)
+	Check(os.WriteFile(f.dir+"/a.csv", []byte("x,y\n4,1.10\n"), 0o666))
+	f.run(`CREATE TABLE $T (id INT, s STRUCT<a: INT, b: INT>, code STRING, f FLOAT) TBLPROPERTIES (delta.enableTypeWidening = true);
+		INSERT INTO $T SELECT 1 AS id, named_struct('b', 1, 'a', 2) AS s, '' AS code, 0F AS f;
+		INSERT INTO $T BY NAME SELECT 2 AS id, named_struct('b', '1', 'a', 2.5) AS s;
+		WITH unused AS (SELECT 1) INSERT INTO $T (id, code) SELECT * FROM '$/a.csv';
+		SET spark.sql.shuffle.partitions = 4; SET spark.databricks.delta.schema.autoMerge.enabled = true;
+		INSERT INTO $T SELECT 3000000000, named_struct('x', 5, 'y', 6, 'c', 7), 'z', 0.123456789012D`)
+	f.want("SELECT id, s.*, code, f FROM $T", "1|2|1|NULL||0", "2|2|1|NULL|NULL|NULL", "4|NULL|NULL|NULL|1.10|NULL", "3000000000|5|6|7|z|0.123456789012")
+	f.refuses("SET spark.sql.ansi.enabled = false", tarn.ErrUnsupported)
+}
+
+func TestCreateLeavesAFolderOfParquetFilesAlone(t *testing.T) {
+	f := newFixture(t)
+	Check(os.MkdirAll(f.dir+"/t/day=1", 0o777))
+	Check(os.WriteFile(f.dir+"/t/day=1/export.parquet", nil, 0o666))
+	f.refuses("CREATE TABLE $T (id INT)", tarn.ErrInvalid, "day=1/export.parquet", "convert")
+	written := Must(f.table().Write(f.ctx, tarn.FromStructs([]struct{ ID int }{{1}}), nil))
+	Equal(t, strings.Contains(written.Warnings[0], "export.parquet"), true)
+}
+
+func TestASubqueryChangesJustTheRowsThatItWouldSelect(t *testing.T) {
+	for where, left := range map[string][]string{
+		`to_json(struct(t.*)) IN (SELECT to_json(struct(*)) FROM $T WHERE id = 1)`: {"2", "3"},
+		"CAST(d AS STRING) IN (SELECT '-0.0')":                                     {"1", "3"},
+		"m['a'] IN (SELECT 1) AND uuid IN (SELECT 'x')":                            {"2", "3"},
+		"v:a::INT = (SELECT 2)":                                                    {"1", "3"},
+		"id IN (TABLE t) OR id = 2":                                                {"3"},
+		"id IN (SELECT id FROM $T WHERE id = 3 ORDER BY rand() LIMIT 1)":           {"1", "2"},
+	} {
+		f := newFixture(t)
+		f.run(`CREATE TABLE t LOCATION '$/t' AS SELECT id, d, map('a', id) AS m, 'x' AS uuid, parse_json('{"a":' || id || '}') AS v
+			FROM VALUES (1, 0D), (2, -0D), (3, NULL) AS v(id, d)`)
+		f.run("WITH t AS (SELECT 1) UPDATE t SET m = (SELECT map('a', t.id)) WHERE " + where)
+		Equal(t, f.last.Change.RowsUpdated, int64(3-len(left)))
+		f.want("WITH t AS (SELECT 1) DELETE FROM t WHERE "+where+"; SELECT id FROM t", left...)
+		f.refuses("DELETE FROM t WHERE rand() < (SELECT 0.5)", tarn.ErrUnsupported, "random")
+	}
 }
 
 func TestOverwritesReplaceOnlyWhatTheyName(t *testing.T) {

@@ -1,25 +1,25 @@
 package syntax
 
-import (
-	"slices"
-
-	"github.com/tarn/tarn/internal/errs"
-)
+import "github.com/tarn/tarn/internal/errs"
 
 func (p *parser) insert() any {
 	overwrite := p.keyword("into", "overwrite") == "overwrite"
 	p.Accept("table")
 	s := &Insert{Overwrite: overwrite, Table: p.table()}
 	if p.Accept("partition") {
-		s.Partition = slices.DeleteFunc(bracketed(p, func() Assignment {
+		for _, a := range bracketed(p, func() Assignment {
 			return Assignment{At: p.at(), Path: []string{p.name().Text}, Value: p.plain(p.fragmentAfter("="))}
-		}), func(a Assignment) bool { return a.Value == nil })
+		}) {
+			if s.Named = append(s.Named, Name{a.Path[0], a.At}); a.Value != nil {
+				s.Partition = append(s.Partition, a)
+			}
+		}
 	}
 	if s.ByName = p.Accept("by", "name"); !s.ByName && p.Peek(0).Is("(") && !p.startsQuery(1) && !p.Peek(1).Is("(") {
 		s.Columns = bracketed(p, p.name)
 	}
 	if at := p.at(); p.Accept("replace", "where") {
-		if s.ReplaceWhere = p.plain(p.fragment()); s.Overwrite || s.Partition != nil {
+		if s.ReplaceWhere = p.plain(p.fragment()); s.Overwrite || s.Named != nil {
 			p.Fail(errs.ErrInvalid, at, "REPLACE WHERE goes with INSERT INTO, and without PARTITION")
 		}
 	}

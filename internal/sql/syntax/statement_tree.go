@@ -1,12 +1,6 @@
 package syntax
 
-import (
-	"slices"
-	"strings"
-
-	"github.com/tarn/tarn"
-	"github.com/tarn/tarn/internal/expr"
-)
+import "github.com/tarn/tarn"
 
 // Statement is one of a script's.
 type Statement struct {
@@ -27,17 +21,6 @@ type Fragment struct {
 	At   int
 	// Subquery is the offset of its first, or 0.
 	Subquery int
-}
-
-// Mentions reports whether one of some names appears in it, whatever as.
-func (f *Fragment) Mentions(names ...string) bool {
-	statements, _ := expr.Statements(f.Text)
-	for p := &statements[0]; p.Peek(0).Kind != expr.EndToken; {
-		if t := p.Next(); t.IsName() && slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, t.Text) }) {
-			return true
-		}
-	}
-	return false
 }
 
 // Create is CREATE TABLE or REPLACE TABLE.
@@ -70,7 +53,8 @@ type Drop struct {
 type Insert struct {
 	Table             *Table
 	Overwrite, ByName bool
-	// Partition holds the columns that are given one value.
+	// Named are all the columns in PARTITION, and Partition those that are given one value.
+	Named        []Name
 	Partition    []Assignment
 	Columns      []Name
 	ReplaceWhere *Fragment
