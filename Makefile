@@ -47,6 +47,7 @@ bench-scale: binaries $(TOOLS)/venv/installed
 
 spark-answers: peers
 	SPARK_LOCAL_IP=127.0.0.1 $(PYTHON) scripts/spark_answers.py internal/expr/testdata 2> $(TOOLS)/spark_answers.log
+	SPARK_LOCAL_IP=127.0.0.1 $(PYTHON) scripts/spark_queries.py internal/sql/testdata 2>> $(TOOLS)/spark_answers.log
 
 # Spark needs Java 17 or later, and its Delta jars come through Maven.
 peers: $(TOOLS)/venv/installed $(TOOLS)/vega-datasets-$(VEGA_DATASETS) $(TOOLS)/delta-spark-$(DELTA_SPARK)

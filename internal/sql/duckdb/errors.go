@@ -28,7 +28,7 @@ func (q *query) raise(err error) string {
 
 var (
 	raisedToken = regexp.MustCompile(`<tarn error \d+>`)
-	suggestion  = regexp.MustCompile(`Did you mean "(\w+)"`)
+	suggestion  = regexp.MustCompile(`(?s)Function with name (\w+) .*Did you mean "(\w+)"`)
 	wideInteger = regexp.MustCompile(`INT128 with value (\S+) can't be cast`)
 )
 
@@ -49,12 +49,14 @@ func (q *query) explainError(message string) error {
 		return q.ctx.Err()
 	case kind == "Parser":
 		return fmt.Errorf("%w: %s", translate.ErrSyntax, detail)
-	case kind == "Catalog" && near != nil && strings.Contains(detail, "Function"):
-		return errs.New(errs.ErrNotFound, "%s; DuckDB has %s", strings.TrimSuffix(detail, "!"), near[1])
+	case kind == "Catalog" && near != nil && errs.Nearest(near[1], near[2:]) != "": // DuckDB suggests one however far it is
+		return errs.New(errs.ErrNotFound, "%s; DuckDB has %s", strings.TrimSuffix(detail, "!"), near[2])
 	case kind == "Catalog":
 		return errs.New(errs.ErrNotFound, "%s", strings.TrimSuffix(detail, "!"))
 	case wide != nil:
 		return errs.New(errs.ErrInvalid, "the result %s overflows BIGINT; cast to DECIMAL(38,0) before summing", wide[1])
+	case strings.HasPrefix(detail, "More than one row returned by a subquery"):
+		return errs.New(errs.ErrInvalid, "a subquery that stands for one value gave more than one row")
 	case kind == "Out of Memory":
 		return fmt.Errorf("the query needs more than the memory limit: %s", detail)
 	case kind == "Not implemented":

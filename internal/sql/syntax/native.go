@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/tarn/tarn/internal/errs"
@@ -15,16 +16,51 @@ func (p *parser) wholeQuery() *Query {
 	if t := p.Peek(0); t.Kind != expr.EndToken && !t.Is(")") {
 		p.Unexpected("the end of the query")
 	}
-	if start.Err() != nil || !errors.Is(p.Err(), errs.ErrInvalid) {
+	if start.Err() != nil || !errors.Is(p.Err(), errs.ErrInvalid) || strings.Contains(p.Err().Error(), "it nests more than") { // which Spark's own may
 		return q
 	}
 	failed := *p
 	*p = start
-	if pieces := p.pieces(); p.Err() == nil && pieces != nil {
-		return &Query{Script: q.Script, At: q.At, Body: &Native{Pieces: pieces, Err: failed.Err()}}
+	native := &Native{Err: failed.Err()}
+	if fault, isPlaced := errors.AsType[*expr.Fault](native.Err); isPlaced {
+		if native.Function = p.diagnose(fault.At); p.Err() != nil {
+			return q
+		}
+	}
+	if native.Pieces = p.pieces(); p.Err() == nil && native.Pieces != nil {
+		return &Query{Script: q.Script, At: q.At, Body: native}
 	}
 	*p = failed
 	return q
+}
+
+var specialDates = strings.Fields("epoch now today tomorrow yesterday")
+
+const noCollations = "collations are not supported"
+
+// diagnose looks for Spark's own syntax at a fault, since DuckDB might give that another meaning.
+// It refuses what it finds, except that for a lambda it returns the function.
+func (p *parser) diagnose(at int) (function Name) {
+	var calls []expr.Token
+	ahead := 0
+	for ; p.Peek(ahead).Kind != expr.EndToken && p.Peek(ahead).At < at; ahead++ {
+		if p.Peek(ahead).Is("(") {
+			calls = append(calls, p.Peek(ahead-1))
+		} else if p.Peek(ahead).Is(")") && len(calls) > 0 {
+			calls = calls[:len(calls)-1]
+		}
+	}
+	switch t, before := p.Peek(ahead), p.Peek(ahead-1); {
+	case t.Is("collate"):
+		p.refuse(at, noCollations)
+	case t.Is("interval") && before.Is("as", "::") || before.Is("interval") && p.Peek(ahead-2).Is("as", "::"):
+		p.refuse(at, "casts to INTERVAL are not supported; multiply one instead, as in n * INTERVAL 1 DAY")
+	case t.Kind == expr.StringToken && slices.Contains(specialDates, strings.ToLower(strings.TrimSpace(t.Text))):
+		p.refuse(at, "special dates are not supported; write the date, or use current_date")
+	case t.Is("->") && len(calls) > 0 && calls[len(calls)-1].IsName():
+		return Name{strings.ToLower(calls[len(calls)-1].Text), calls[len(calls)-1].At}
+	}
+	return Name{}
 }
 
 // pieces returns nil for text that the engine might cut into other tokens than we do.

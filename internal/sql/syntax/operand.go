@@ -22,7 +22,7 @@ func (p *parser) startsBracketedQuery(ahead int) bool {
 	for p.Peek(first).Is("(") {
 		first++
 	}
-	return p.startsQuery(first) && p.Peek(p.closing(ahead)+1).Is("union", "intersect", "except", "minus", "order", "limit", ")")
+	return p.startsQuery(first) && p.Peek(p.closing(ahead)+1).Is("union", "intersect", "except", "minus", "order", "sort", "cluster", "distribute", "limit", "offset", ")")
 }
 
 // closing returns how far ahead the partner of an opening bracket is, or else the end.
@@ -49,23 +49,27 @@ func (p *parser) subquery(s *Subquery, at int) Expr {
 
 // In implements expr.Grammar.
 func (p *parser) In(value Expr, at int) Expr {
-	if !p.startsBracketedQuery(0) {
+	if !p.startsBracketedQuery(0) || p.Peek(0).Is("(") && p.Peek(p.closing(0)+1).Is(")") { // the latter is a list of one scalar subquery
 		return nil
 	}
-	values := []Expr{value}
-	if value.Function() == "named_struct" {
-		values = nil
-		for i := 1; i < len(value.Args()); i += 2 {
-			values = append(values, value.Args()[i])
-		}
+	return p.subquery(&Subquery{In: p.parts(value)}, at)
+}
+
+// parts returns those of (a, b) or struct(a, b). Anything else is one value, even a call of named_struct.
+func (p *parser) parts(row Expr) (parts []Expr) {
+	if p.Err() != nil || row.Function() != "named_struct" || len(row.Args()) == 0 || strings.EqualFold(p.Script()[row.At():][:1], "n") {
+		return []Expr{row}
 	}
-	return p.subquery(&Subquery{In: values}, at)
+	for i := 1; i < len(row.Args()); i += 2 {
+		parts = append(parts, row.Args()[i])
+	}
+	return parts
 }
 
 // Star implements expr.Grammar.
 func (p *parser) Star(qualifier Expr, at int) Expr {
 	star := &Star{Qualifier: qualifier}
-	if p.Peek(0).Is("except") && p.Peek(1).Is("(") && !p.startsQuery(2) || p.Peek(0).Is("exclude") {
+	if p.Peek(0).Is("except") && p.Peek(1).Is("(") && !p.startsQuery(2) || p.Peek(0).Is("exclude") && !p.Peek(1).Is(",", "from") {
 		if p.Next(); p.Peek(0).Is("(") {
 			star.Except = bracketed(p, p.exceptedName)
 		} else {
@@ -112,8 +116,15 @@ func (p *parser) Operand() Expr {
 		p.Unexpected("a value or column")
 	case t.Is("time") && next.Kind == expr.StringToken:
 		p.refuse(t.At, "the type TIME is not supported")
-	case t.Kind == expr.WordToken && next.Is("(") && !t.Is("case") && !expr.IsFunction(name):
+	case !t.IsName() || !next.Is("(") || t.Is("case"):
+	case !expr.IsFunction(name):
 		return expr.NewExtra(p.call(), t.At)
+	case t.Kind == expr.QuotedNameToken || p.Peek(2).Is("all") && p.Peek(3).Kind != expr.SymbolToken:
+		p.Next()
+		p.Next()
+		p.Accept("all")
+		defer p.Expect(")")
+		return expr.NewCall(name, t.At, list(p, p.Expression)...)
 	}
 	return nil
 }
@@ -155,10 +166,10 @@ func (p *parser) window() *Window {
 	}
 	defer p.Expect(")")
 	w := &Window{}
-	if t := p.Peek(0); t.IsName() && !t.Is("partition", "distribute", "order", "sort", "rows", "range") {
+	if t := p.Peek(0); t.IsName() && !t.Is("partition", "distribute", "cluster", "order", "sort", "rows", "range") {
 		w.Base = p.name()
 	}
-	if p.Accept("partition", "by") || p.Accept("distribute", "by") {
+	if p.Accept("partition", "by") || p.Accept("distribute", "by") || p.Accept("cluster", "by") {
 		w.PartitionBy = list(p, p.Expression)
 	}
 	w.OrderBy = append(p.orderBy("order"), p.orderBy("sort")...)

@@ -9,7 +9,22 @@ import (
 
 // clauseWords end an item or relation, rather than name it.
 var clauseWords = strings.Fields(`from where group having window qualify order sort cluster distribute limit offset union intersect except minus
-	select join inner left right full cross natural semi anti lateral on using pivot unpivot tablesample when set asof positional collate`)
+	select join inner left right full cross natural semi anti lateral on using pivot unpivot tablesample when collate`)
+
+// startsClause reports whether the next word is a keyword here. Spark reserves none, and
+// those that DuckDB does not reserve either must be read as names where they can be.
+func (p *parser) startsClause() bool {
+	switch t, next := p.Peek(0), p.Peek(1); {
+	case t.Is("sort", "cluster", "distribute"):
+		return next.Is("by")
+	case t.Is("asof", "positional"):
+		return next.Is("join", "inner", "left", "right", "full", "semi", "anti")
+	case t.Is("set"):
+		return next.Kind != expr.EndToken && !next.Is(",", ")", "from", "where", "join", "on") || p.Peek(2).Is("=")
+	default:
+		return t.Is(clauseWords...)
+	}
+}
 
 func (p *parser) query() *Query {
 	defer p.Nest()()
@@ -32,7 +47,9 @@ func (p *parser) query() *Query {
 	if !p.Accept("limit", "all") {
 		q.Limit = p.after("limit")
 	}
-	q.Offset = p.after("offset")
+	if q.Offset = p.after("offset"); p.Peek(0).Is("|") {
+		p.refuse(p.at(), "the pipe syntax is not supported")
+	}
 	return q
 }
 
@@ -45,6 +62,9 @@ func (p *parser) with() (tables []CommonTable, recursive bool) {
 		c := CommonTable{Name: p.name()}
 		if p.Peek(0).Is("(") && !p.startsQuery(1) {
 			c.Columns = bracketed(p, p.name)
+		}
+		if p.Peek(0).Is("max") {
+			p.refuse(p.at(), "MAX RECURSION LEVEL is not supported; end the recursion with WHERE")
 		}
 		p.Accept("as")
 		p.Expect("(")
@@ -88,20 +108,17 @@ func (p *parser) queryOperand() any {
 	s := &Select{}
 	if p.selectList(s); p.Accept("from") {
 		s.From = p.from()
+	} else if p.Peek(0).Is("lateral") {
+		s.From = p.extensions(nil)
 	}
 	return p.clauses(s)
 }
 
 func (p *parser) values() *Values {
 	v := &Values{}
-	for more := true; more; more = p.Peek(0).Is(",") && (p.Peek(1).Is("(") || !p.Peek(1).IsName() || p.Peek(1).Is("null", "true", "false")) && p.Accept(",") {
+	for more := true; more; more = p.Peek(0).Is(",") && !p.Peek(1).Is("values", "lateral") && p.Accept(",") {
 		at := p.at()
-		var row []Expr
-		if p.Peek(0).Is("(") && !p.startsQuery(1) {
-			row = bracketed(p, p.Expression)
-		} else {
-			row = []Expr{p.Expression()}
-		}
+		row := p.parts(p.Expression())
 		if v.Rows = append(v.Rows, row); len(row) != len(v.Rows[0]) {
 			p.Fail(errs.ErrSchema, at, "this row has %d values, but the first has %d", len(row), len(v.Rows[0]))
 		}
@@ -110,7 +127,7 @@ func (p *parser) values() *Values {
 }
 
 func (p *parser) selectList(s *Select) {
-	s.Distinct, s.Items = p.AcceptAny("distinct", "all") == "distinct", nil
+	s.Distinct, s.Items = !p.Peek(1).Is("from", ",") && p.AcceptAny("distinct", "all") == "distinct", nil
 	if s.Distinct && p.Peek(0).Is("on") {
 		p.Unexpected("a value or column")
 	}
@@ -122,9 +139,11 @@ func (p *parser) selectList(s *Select) {
 func (p *parser) item() Item {
 	at := p.at()
 	item := Item{Expr: p.Expression(), Text: p.textSince(at)}
-	if p.Peek(0).Is("as") && p.Peek(1).Is("(") {
-		p.Next()
+	if t := p.Peek(0); t.Is("(") || t.Is("as") && p.Peek(1).Is("(") {
+		p.Accept("as")
 		item.Aliases = bracketed(p, p.name)
+	} else if t.IsName() && (p.Peek(1).Is(",") || p.Peek(1).Is("from") && !t.Is("as", "union", "intersect", "except", "minus")) && !t.Is("from") {
+		item.Aliases = []Name{p.name()}
 	} else if alias := p.alias(); alias.Text != "" {
 		item.Aliases = []Name{alias}
 	}
@@ -137,10 +156,10 @@ func (p *parser) alias() Name {
 	switch t := p.Peek(0); {
 	case as && t.Kind == expr.StringToken:
 		return Name{p.Next().Text, t.At}
-	case as || t.IsName() && !t.Is(clauseWords...) && !(t.Is("for") && p.Peek(1).Kind != expr.EndToken):
+	case as || t.IsName() && !p.startsClause() && (!t.Is("for") || p.Peek(1).Kind == expr.EndToken):
 		return p.name()
 	case t.Is("collate"):
-		p.refuse(t.At, "collations are not supported")
+		p.refuse(t.At, noCollations)
 	}
 	return Name{}
 }
@@ -176,7 +195,7 @@ func (p *parser) groupBy(s *Select) {
 	if p.Accept("with") {
 		s.GroupBy = []Grouping{{Kind: strings.ToUpper(p.keyword("rollup", "cube")), Parts: s.GroupBy}}
 	} else if p.Peek(0).Is("grouping") {
-		s.GroupBy = []Grouping{p.grouping(false)}
+		s.GroupBy = []Grouping{{Kind: "GROUPING SETS", Parts: p.grouping(false).Parts, Keys: s.GroupBy}}
 	}
 }
 

@@ -64,6 +64,8 @@ type Grouping struct {
 	Expr  Expr
 	Kind  string
 	Parts []Grouping
+	// Keys are those that GROUP BY lists before GROUPING SETS.
+	Keys []Grouping
 }
 
 // SetOperation is UNION, INTERSECT or EXCEPT of two bodies.
@@ -82,6 +84,8 @@ type Native struct {
 	Pieces []Piece
 	// Err is why it is not Spark's.
 	Err error
+	// Function is set if that was a lambda given to this function.
+	Function Name
 }
 
 // Piece is some text of a native query, or else a relation or value within it.
@@ -137,6 +141,7 @@ type Join struct {
 
 // LateralView adds a generator's columns to a relation.
 type LateralView struct {
+	// Relation is nil without FROM.
 	Relation  Relation
 	Generator *Call
 	Outer     bool

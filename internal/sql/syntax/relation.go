@@ -7,30 +7,19 @@ import (
 	"github.com/tarn/tarn/internal/expr"
 )
 
+// from reads left to right: unlike the standard, Spark binds a comma as tightly as JOIN.
 func (p *parser) from() Relation {
-	left := p.joins()
-	for p.Peek(0).Is(",") {
-		defer p.Nest()()
-		left = &Join{Kind: "INNER", At: p.Next().At, Lateral: p.Accept("lateral"), Left: left, Right: p.joins()}
-	}
-	for p.Accept("lateral", "view") {
-		defer p.Nest()()
-		view := &LateralView{Relation: left, Outer: p.Accept("outer"), Generator: p.call()}
-		if !p.Peek(0).Is("as") {
-			view.Name = p.alias()
-		}
-		if p.Accept("as") || p.Peek(0).IsName() && !p.Peek(0).Is(clauseWords...) {
-			view.Columns = list(p, p.name)
-		}
-		left = view
-	}
-	return left
+	p.Accept("lateral")
+	return p.extensions(p.relation())
 }
 
-func (p *parser) joins() Relation {
-	left := p.relation()
+func (p *parser) extensions(left Relation) Relation {
 	for {
 		switch {
+		case p.Peek(0).Is(","):
+			left = &Join{Kind: "INNER", At: p.Next().At, Lateral: p.Accept("lateral"), Left: left, Right: p.relation()}
+		case p.Accept("lateral", "view"):
+			left = p.lateralView(left)
 		case p.Accept("pivot", "("):
 			left = p.aliased(p.pivot(left))
 		case p.Accept("unpivot"):
@@ -42,6 +31,17 @@ func (p *parser) joins() Relation {
 		}
 		defer p.Nest()()
 	}
+}
+
+func (p *parser) lateralView(r Relation) *LateralView {
+	view := &LateralView{Relation: r, Outer: p.Accept("outer"), Generator: p.call()}
+	if !p.Peek(0).Is("as") {
+		view.Name = p.alias()
+	}
+	if p.Accept("as") || p.Peek(0).IsName() && !p.startsClause() {
+		view.Columns = list(p, p.name)
+	}
+	return view
 }
 
 func (p *parser) join(left Relation) *Join {
@@ -101,7 +101,7 @@ func (p *parser) table() *Table {
 	case p.Accept("identifier", "("):
 		defer p.Expect(")")
 		return NamedTable(p.text(), t.At)
-	case t.Is(clauseWords...) || !t.IsName():
+	case p.startsClause() || !t.IsName():
 		p.Unexpected("a table, such as delta.`lake/sales` or 'sales.csv'")
 	}
 	path := p.path()

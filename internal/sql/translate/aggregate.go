@@ -1,7 +1,6 @@
 package translate
 
 import (
-	"fmt"
 	"math"
 	"math/big"
 	"slices"
@@ -21,7 +20,8 @@ func aggregates() map[string]aggregator {
 		"approx_count_distinct": {1, 2, aggregation.countDistinct},
 		"count_if":              {1, 1, func(a aggregation) value { return a.as(long, "count", format(boolean, "nullif(%s, false)", a.flag(0))) }},
 		"sum":                   {1, 1, func(a aggregation) value { return a.sum(a.number(0)) }},
-		"avg mean":              {1, 1, aggregation.mean},
+		"try_sum":               {1, 1, aggregation.trySum},
+		"avg mean try_avg":      {1, 1, aggregation.mean},
 		"min max":               {1, 1, aggregation.extreme},
 		"min_by max_by":         {2, 2, aggregation.extremeBy},
 
@@ -32,25 +32,31 @@ func aggregates() map[string]aggregator {
 		"collect_set":                 {1, 1, func(a aggregation) value { return a.collect(true) }},
 		"listagg string_agg":          {1, 2, aggregation.joined},
 
-		"bool_and every":                 {1, 1, func(a aggregation) value { return a.as(boolean, "bool_and", a.flag(0)) }},
-		"bool_or any some":               {1, 1, func(a aggregation) value { return a.as(boolean, "bool_or", a.flag(0)) }},
-		"bit_and bit_or bit_xor":         {1, 1, aggregation.bits},
-		"grouping":                       {1, 1, func(a aggregation) value { return a.grouping(types.Of(types.Byte)) }},
-		"grouping_id":                    {0, math.MaxInt, func(a aggregation) value { return a.grouping(long) }},
-		"stddev std stddev_samp":         statistic(1, "stddev_samp"),
-		"stddev_pop":                     statistic(1, "stddev_pop"),
-		"variance var_samp":              statistic(1, "var_samp"),
-		"var_pop":                        statistic(1, "var_pop"),
-		"kurtosis":                       statistic(1, "kurtosis_pop"),
-		"covar_pop":                      statistic(2, "covar_pop"),
-		"covar_samp":                     statistic(2, "covar_samp"),
-		"regr_avgx":                      statistic(2, "regr_avgx"),
-		"regr_avgy":                      statistic(2, "regr_avgy"),
-		"corr regr_slope regr_intercept": {2, 2, aggregation.fit},
+		"bool_and every":         {1, 1, func(a aggregation) value { return a.as(boolean, "bool_and", a.flag(0)) }},
+		"bool_or any some":       {1, 1, func(a aggregation) value { return a.as(boolean, "bool_or", a.flag(0)) }},
+		"bit_and bit_or bit_xor": {1, 1, aggregation.bits},
+		"grouping":               {1, 1, func(a aggregation) value { return a.grouping(types.Of(types.Byte)) }},
+		"grouping_id":            {0, math.MaxInt, func(a aggregation) value { return a.grouping(long) }},
+
+		"stddev std stddev_samp": statistic(1, 2, "stddev_samp"),
+		"stddev_pop":             statistic(1, 1, "stddev_pop"),
+		"variance var_samp":      statistic(1, 2, "var_samp"),
+		"var_pop":                statistic(1, 1, "var_pop"),
+		"covar_pop":              statistic(2, 1, "covar_pop"),
+		"covar_samp":             statistic(2, 2, "covar_samp"),
+		"corr":                   statistic(2, 2, "corr"),
+		"regr_slope":             statistic(2, 1, "regr_slope"),
+		"regr_intercept":         statistic(2, 1, "regr_intercept"),
+		"regr_r2":                statistic(2, 1, "regr_r2"),
+		"regr_sxy":               statistic(2, 1, "regr_sxy"),
+		"regr_sxx regr_syy":      {2, 2, aggregation.squares},
+		"regr_avgx regr_avgy":    {2, 2, func(a aggregation) value { return a.axis().mean() }},
+		"regr_count":             {2, 2, func(a aggregation) value { return a.axis().count() }},
+		"skewness kurtosis":      {1, 1, aggregation.shape},
 
 		"median":                              {1, 1, func(a aggregation) value { return a.as(double, "median", a.doubles()...) }},
 		"percentile":                          {2, 2, func(a aggregation) value { return a.quantile("quantile_cont", a.cast(a.number(0), double, a.at), 1) }},
-		"percentile_approx approx_percentile": {2, 3, func(a aggregation) value { return a.quantile("quantile_disc", a.args[0], 1) }},
+		"percentile_approx approx_percentile": {2, 3, aggregation.nearestRank},
 		"percentile_cont percentile_disc":     {1, 1, aggregation.percentile},
 	})
 }
@@ -124,6 +130,14 @@ func (a aggregation) sum(v value) value {
 		return a.as(long, "sum", v)
 	}
 	return a.as(double, "sum", a.cast(v, double, a.at))
+}
+
+func (a aggregation) trySum() value {
+	v := a.number(0)
+	if !v.typ.Kind.IsInteger() {
+		return a.sum(v)
+	}
+	return value{sql: "TRY_CAST(" + a.of("sum", v) + " AS BIGINT)", typ: long}
 }
 
 func (a aggregation) mean() value {
@@ -205,39 +219,6 @@ func (a aggregation) grouping(t *types.Type) value {
 		keys = sqlOf(a.args)
 	}
 	return value{sql: exact(value{sql: "grouping(" + commas(keys) + ")", typ: t}), typ: t}
-}
-
-func statistic(arguments int, function string) aggregator {
-	return aggregator{arguments, arguments, func(a aggregation) value { return a.as(double, function, a.doubles()...) }}
-}
-
-// fit gives NULL where a column does not vary.
-func (a aggregation) fit() value {
-	return format(double, "nullif(%s, CAST('NaN' AS DOUBLE))", a.as(double, a.Name.Text, a.doubles()...))
-}
-
-// quantile takes one share or an array of them from an argument.
-func (a aggregation) quantile(function string, v value, argument int) value {
-	shares, t := a.args[argument], v.typ
-	if shares.constant == nil {
-		a.fail(errs.ErrInvalid, a.Args[argument].At(), "the percentage must be a constant")
-	}
-	if shares.typ.Kind == types.Array {
-		return a.as(types.ArrayOf(t, false), function, v, a.cast(shares, types.ArrayOf(double, true), a.at))
-	}
-	if share := a.known(a.Args[argument], types.Double).Float; !(share >= 0 && share <= 1) {
-		a.fail(errs.ErrInvalid, a.Args[argument].At(), "the percentage must be from 0 to 1")
-	}
-	return a.as(t, function, v, a.cast(shares, double, a.at))
-}
-
-func (a aggregation) percentile() value {
-	if len(a.OrderBy) != 1 || a.args[0].typ.Kind == types.Array {
-		a.fail(errs.ErrInvalid, a.at, "%s takes one percentage, and WITHIN GROUP (ORDER BY one column)", a.Name.Text)
-	}
-	v, sign := a.cast(a.value(a.OrderBy[0].Expr), double, a.at), []string{"(%s)", "(0 - %s)"}[one(a.OrderBy[0].Descending)]
-	a.order = ""
-	return format(double, sign, a.quantile(fmt.Sprint("quantile", a.Name.Text[len("percentile"):]), format(double, sign, v), 0))
 }
 
 // FunctionNames returns those that a query has besides the row functions, in order.

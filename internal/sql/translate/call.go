@@ -64,7 +64,7 @@ func (s *scope) call(c *syntax.Call) value {
 		s.fail(errs.ErrInvalid, at, "%s does not take IGNORE NULLS", name)
 	}
 	s.checkCount(c, f.least, f.most)
-	a := s.aggregation(c)
+	a, outerReads := s.aggregation(c), s.outerReads
 	for _, arg := range c.Args {
 		if star, isStar := arg.Extra().(*syntax.Star); !isStar || name != "count" {
 			a.args = append(a.args, a.value(arg))
@@ -72,7 +72,20 @@ func (s *scope) call(c *syntax.Call) value {
 			a.args = append(a.args, each(a.expand(star, arg.At()), column.read)...)
 		}
 	}
+	if c.Over == nil && s.outerReads > outerReads && derive("", nil, a.args...).relations == nil && !derive("", nil, a.args...).hasSubquery {
+		s.fail(errs.ErrUnsupported, at, "%s reads only the columns of an outer query; compute it there", name)
+	}
+	a.args = each(a.args, a.guarded)
 	return a.conclude(f.translate(a))
+}
+
+// guarded hides an argument from the rows that FILTER drops, for which DuckDB would compute it too.
+func (a aggregation) guarded(v value) value {
+	if a.Filter == nil || !v.mayFail() || v.constant != nil {
+		return v
+	}
+	v.sql = "(CASE WHEN " + strings.Join(a.conditions, " AND ") + " THEN " + v.sql + " END)"
+	return v
 }
 
 // aggregation translates a call's clauses, and gives the scope for its arguments.
@@ -105,7 +118,7 @@ func (s *scope) aggregation(c *syntax.Call) aggregation {
 // conclude gives a result the traits of the call.
 func (a aggregation) conclude(v value) value {
 	v.traits = derive("", nil, slices.Concat(a.args, a.operands)...).traits
-	if v.fallible, v.scans = false, nil; a.Over != nil {
+	if v.fallible, v.overflows, v.hidesFailure, v.scans = false, false, false, nil; a.Over != nil {
 		v.windowed, a.block.windowed = true, true
 		return v
 	}
@@ -116,10 +129,6 @@ func (a aggregation) conclude(v value) value {
 
 // of calls one of DuckDB's functions with the clauses.
 func (a aggregation) of(function string, args ...value) string {
-	if a.conditions != nil && len(args) > 0 && args[0].fallible && a.Filter != nil { // DuckDB computes it for the other rows too
-		args = slices.Clone(args)
-		args[0].sql = "(CASE WHEN " + a.conditions[0] + " THEN " + args[0].sql + " END)"
-	}
 	sql := function + "(" + []string{"", "DISTINCT "}[one(a.Distinct)] + commas(sqlOf(args)) + a.order
 	if a.IgnoreNulls {
 		sql += " IGNORE NULLS"

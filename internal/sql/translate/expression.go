@@ -33,10 +33,7 @@ func (s *scope) operand(e syntax.Expr) value {
 	if known {
 		return v
 	}
-	if v = s.translate(e); s.block.isKey(v) {
-		v.ungrouped = nil
-	}
-	if s.memo == nil {
+	if v = s.asKey(s.translate(e)); s.memo == nil {
 		s.memo = map[syntax.Expr]value{}
 	}
 	s.memo[e] = v
@@ -48,14 +45,14 @@ func (s *scope) translate(e syntax.Expr) value {
 	case value:
 		return extra
 	case *syntax.Call:
-		return s.call(extra)
+		return unpadded(s.call(extra))
 	case *syntax.Subquery:
 		if _, known := s.block.subqueries[extra]; !known { // a second translation would have other names
 			s.block.subqueries[extra] = s.subquery(extra, e.At())
 		}
-		return s.within(extra, s.block.subqueries[extra], e.At())
+		return unpadded(s.within(extra, s.block.subqueries[extra], e.At()))
 	case *syntax.Star:
-		s.fail(errs.ErrInvalid, e.At(), "* can only stand for the columns of SELECT, count or struct")
+		s.fail(errs.ErrInvalid, e.At(), "* can only stand for the items of SELECT, or the arguments of a function")
 	}
 	if path := e.Path(); len(path) == 1 || len(path) == 2 {
 		if v, found := s.column(path, e.At()); found {
@@ -63,6 +60,8 @@ func (s *scope) translate(e syntax.Expr) value {
 		}
 		if len(path) == 2 {
 			s.checkQualifier(e, path[0], path[1])
+		} else if strings.EqualFold(path[0], "grouping__id") {
+			return s.call(&syntax.Call{Name: syntax.Name{Text: "grouping_id", At: e.At()}})
 		} else if !strings.EqualFold(path[0], "current_date") && !strings.EqualFold(path[0], "current_timestamp") {
 			s.unknownColumn(path[0], e.At(), slices.Concat(s.visible(""), s.aliases))
 		}
@@ -70,14 +69,18 @@ func (s *scope) translate(e syntax.Expr) value {
 	switch e.Function() {
 	case "and", "or":
 		return s.chain(e, false)
-	case "named_struct":
-		e = s.withoutStars(e)
+	case "not":
+		s.place(e, place{})
 	case "cast", "try_cast":
 		if v := s.operand(e.Args()[0]); v.probe != "" && e.CastType().Kind == types.String {
 			return format(text, "CAST(%s AS VARCHAR)", v)
 		}
+	default:
+		if name := e.Function(); name != "" && !notInID.MatchString(name) && slices.ContainsFunc(e.Args(), isStar) {
+			e = s.withoutStars(e)
+		}
 	}
-	return s.step(e)
+	return unpadded(s.step(e))
 }
 
 // wrap lets a value that has been translated stand in an expression.
@@ -105,7 +108,7 @@ var errInterval = errs.New(errs.ErrUnsupported, "this is an interval, which no c
 
 // step translates an operation that expr knows.
 func (s *scope) step(e syntax.Expr) value {
-	plain := true
+	plain, hasLambda := true, slices.ContainsFunc(e.Args(), syntax.Expr.IsLambda)
 	step, err := expr.BindStep(e, s.script, s.Env, func(part syntax.Expr) (expr.Operand, error) {
 		v := s.operand(part)
 		switch plain = plain && v.unusable == nil; {
@@ -113,6 +116,8 @@ func (s *scope) step(e syntax.Expr) value {
 			return expr.Operand{Expr: v.constant}, nil
 		case v.unusable == errInterval && v.probe == "": //nolint:errorlint // it is never wrapped
 			return expr.Operand{}, nil
+		case hasLambda && v.mayFail() && part.Function() != "" && !slices.Contains(e.Args(), part) && !s.block.isKey(v):
+			return expr.Operand{}, nil // a lambda computes it only if there are elements
 		}
 		return expr.Operand{Type: s.value(part).typ}, nil
 	})
@@ -133,97 +138,24 @@ func (s *scope) step(e syntax.Expr) value {
 	return v
 }
 
-// withoutStars spells out struct(*).
-func (s *scope) withoutStars(e syntax.Expr) syntax.Expr {
-	var args []syntax.Expr
-	for i, arg := range e.Args() {
-		star, isStar := arg.Extra().(*syntax.Star)
-		if !isStar || i%2 == 0 {
-			args = append(args, arg)
-			continue
-		}
-		args = args[:len(args)-1]
-		for _, c := range s.expand(star, arg.At()) {
-			args = append(args, wrap(s.literal(c.name, arg.At()), arg.At()), wrap(c.value, arg.At()))
-		}
-	}
-	return expr.NewCall("named_struct", e.At(), args...)
-}
-
-// expand returns the columns or fields that a star stands for.
-func (s *scope) expand(star *syntax.Star, at int) (columns []column) {
-	var path []string
-	if star.Qualifier != nil {
-		path = star.Qualifier.Path()
-	}
-	switch {
-	case star.Qualifier == nil:
-		if columns = matching(s.columns, "", ""); len(columns) == 0 {
-			s.fail(errs.ErrInvalid, at, "* needs a FROM")
-		}
-	case len(path) == 1 && len(matching(s.columns, path[0], "")) > 0:
-		columns = matching(s.columns, path[0], "")
-	case len(path) == 1 && len(matching(s.visible(""), "", path[0])) == 0:
-		s.unknownTable(path[0], star.Qualifier.At())
-	default:
-		whole := s.value(star.Qualifier)
-		if whole.typ.Kind != types.Struct {
-			s.fail(errs.ErrInvalid, at, "a %s has no fields", whole.typ)
-		}
-		for i, f := range whole.typ.Fields {
-			columns = append(columns, column{name: f.Name, value: fieldOf(whole, i)})
-		}
-	}
-	for _, name := range star.Except {
-		if len(matching(columns, "", name.Text)) == 0 {
-			s.unknownColumn(name.Text, name.At, columns)
-		}
-		columns = slices.DeleteFunc(columns, func(c column) bool { return strings.EqualFold(c.name, name.Text) })
-	}
-	for i, c := range columns {
-		v := c.read()
-		if len(c.relations) > 0 && c.ungrouped == nil && !s.block.isKey(v) && (star.Qualifier == nil || c.table != "") {
-			v.ungrouped = &syntax.Name{Text: c.name, At: at}
-		}
-		columns[i] = column{name: c.name, value: v}
-	}
-	return columns
-}
-
-func (s *scope) subquery(sub *syntax.Subquery, at int) relation {
-	r := s.query(sub.Query)
-	if wanted := max(1, len(sub.In)); !sub.Exists && len(r.columns) != wanted {
-		s.fail(errs.ErrInvalid, at, "the subquery must give %d of its columns, but has %d", wanted, len(r.columns))
-	}
-	return r
-}
-
-// within makes a value of a subquery's rows.
-func (s *scope) within(sub *syntax.Subquery, r relation, at int) (v value) {
-	switch {
-	case sub.Exists:
-		v = value{sql: "(EXISTS (" + r.sql + "))", typ: boolean}
-	case sub.In == nil:
-		v = value{sql: "(" + r.sql + ")", typ: r.columns[0].typ}
-	default:
-		left, right := s.values(sub.In), make([]value, len(sub.In))
-		for i, c := range r.columns {
-			t := s.commonType(at, left[i].typ, c.typ)
-			s.checkComparable(t, at)
-			left[i], right[i] = s.cast(left[i], t, at), s.cast(c.value, t, at)
-		}
-		v = derive(fmt.Sprintf("((%s) IN (SELECT %s FROM (%s)))", commas(each(left, exact)), commas(sqlOf(right)), r.sql), boolean, left...)
-	}
-	v.hasSubquery = true
-	return v
-}
-
 func (s *scope) commonType(at int, a, b *types.Type) *types.Type {
 	t := expr.WiderType(a, b)
 	if t == nil {
 		s.fail(errs.ErrInvalid, at, "%s and %s do not mix; cast one of them", a, b)
 	}
 	return t
+}
+
+// columnType is commonType for the columns of two queries, where structs of the same types need not have the same names.
+func (s *scope) columnType(at int, a, b *types.Type) *types.Type {
+	if expr.WiderType(a, b) == nil && sameLayout(a, b) {
+		return a
+	}
+	return s.commonType(at, a, b)
+}
+
+func sameLayout(a, b *types.Type) bool {
+	return a.Kind == b.Kind && a.Precision == b.Precision && a.Scale == b.Scale && slices.EqualFunc(a.Parts(), b.Parts(), sameLayout)
 }
 
 func (s *scope) checkComparable(t *types.Type, at int) {

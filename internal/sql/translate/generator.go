@@ -1,6 +1,8 @@
 package translate
 
 import (
+	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -9,12 +11,15 @@ import (
 	"github.com/tarn/tarn/internal/types"
 )
 
-var generators = strings.Fields("explode explode_outer posexplode posexplode_outer inline inline_outer unnest")
+var generators = strings.Fields("explode explode_outer posexplode posexplode_outer inline inline_outer stack unnest")
 
 func isGenerator(c *syntax.Call) bool { return slices.Contains(generators, c.Name.Text) }
 
 // generate returns columns that make a row for each element. DuckDB walks their lists side by side, and fills the short ones with NULL.
 func (s *scope) generate(c *syntax.Call, outer bool) (columns []column) {
+	if c.Name.Text == "stack" {
+		return s.stack(c)
+	}
 	s.checkCount(c, 1, 1)
 	name, isOuter := strings.CutSuffix(c.Name.Text, "_outer")
 	whole := s.value(c.Args[0])
@@ -48,6 +53,27 @@ func (s *scope) generate(c *syntax.Call, outer bool) (columns []column) {
 		position := format(integer, "CAST(unnest(range(len(%s))) AS INTEGER)", whole)
 		position.volatile = true
 		columns = slices.Insert(columns, 0, column{name: "pos", value: position})
+	}
+	return columns
+}
+
+// stack deals its values out over some rows.
+func (s *scope) stack(c *syntax.Call) (columns []column) {
+	s.checkCount(c, 2, math.MaxInt)
+	rows, values := s.known(c.Args[0], types.Integer).Int, s.values(c.Args[1:])
+	if rows == 0 {
+		s.fail(errs.ErrInvalid, c.Args[0].At(), "stack must make at least one row")
+	}
+	width := int((int64(len(values)) + rows - 1) / rows)
+	for first := range width {
+		t, cells := types.Of(types.Void), []value(nil)
+		for i := first; i < len(values); i += width {
+			t, cells = s.commonType(c.Args[i+1].At(), t, values[i].typ), append(cells, values[i])
+		}
+		cells = each(cells, func(v value) value { return s.cast(v, t, c.Name.At) })
+		v := derive(fmt.Sprintf("unnest(list_resize([%s], %d))", commas(each(cells, exact)), rows), t, cells...)
+		v.volatile = true
+		columns = append(columns, column{name: fmt.Sprint("col", first), value: v})
 	}
 	return columns
 }

@@ -11,10 +11,6 @@ import (
 	"github.com/tarn/tarn/internal/sql/syntax"
 )
 
-// Refused are the functions that both engines have, and whose meaning in Spark Tarn lacks.
-var Refused = strings.Fields(`
-	to_char`)
-
 // volatileInHost are DuckDB's functions that give a new value at each call, and that Spark lacks.
 var volatileInHost = strings.Fields("gen_random_uuid uuidv4 uuidv7 nextval")
 
@@ -25,14 +21,18 @@ func (s *scope) refuseFunction(name syntax.Name, otherwise string) {
 	s.fail(errs.ErrUnsupported, name.At, "the function %s is not supported%s", name.Text, otherwise)
 }
 
+func (s *scope) checkHostName(name syntax.Name) {
+	if slices.Contains(Refused, name.Text) {
+		s.fail(errs.ErrUnsupported, name.At, "Spark's function %s is not supported, and DuckDB's of that name may mean something else", name.Text)
+	}
+	if notInID.MatchString(name.Text) {
+		s.refuseFunction(name, "")
+	}
+}
+
 // hostArguments returns a call's arguments, and stand-ins of the same types that read no column.
 func (s *scope) hostArguments(c *syntax.Call) (args, probes []value) {
-	if slices.Contains(Refused, c.Name.Text) {
-		s.fail(errs.ErrUnsupported, c.Name.At, "Spark's function %s is not supported, and DuckDB's of that name may mean something else", c.Name.Text)
-	}
-	if notInID.MatchString(c.Name.Text) {
-		s.refuseFunction(c.Name, "")
-	}
+	s.checkHostName(c.Name)
 	for i, e := range c.Args {
 		arg := s.operand(e)
 		probe := arg
@@ -74,7 +74,9 @@ func (s *scope) hostFunction(c *syntax.Call) value {
 	result := s.describe("SELECT "+probe, c.Name)[0]
 	if _, err := s.Host.Describe("SELECT 1 WHERE " + probe + " IS NULL"); err != nil {
 		a := s.aggregation(c)
-		a.args, _ = a.hostArguments(c)
+		if a.args, _ = a.hostArguments(c); !slices.ContainsFunc(c.Labels, func(label string) bool { return label != "" }) {
+			a.args = each(a.args, a.guarded)
+		}
 		return adopt(a.conclude(value{sql: a.of(function, a.args...)}), result, probe)
 	}
 	if c.Distinct || c.IgnoreNulls || c.Filter != nil || c.OrderBy != nil {
@@ -116,6 +118,12 @@ func (s *scope) hostTable(c *syntax.Call) relation {
 
 // native lets DuckDB read a query that is not Spark's. If it cannot either, the fault is the one that we found.
 func (s *scope) native(n *syntax.Native, at int) relation {
+	if name := n.Function; name.Text != "" && !expr.IsFunction(name.Text) && !slices.Contains(FunctionNames(), name.Text) {
+		s.checkHostName(name)
+		if _, err := s.Host.Describe("SELECT " + syntax.QuoteName(name.Text) + "()"); errors.Is(err, errs.ErrNotFound) {
+			s.refuseFunction(name, "")
+		}
+	}
 	var sql string
 	var definitions, defined []string
 	define := func(id string, r relation) {

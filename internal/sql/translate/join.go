@@ -53,7 +53,10 @@ func opaqueIf(kept bool, columns []column) []column {
 func (s *scope) using(j *syntax.Join, left, right []column) (on string, columns []column) {
 	names, tests := j.Using, []string{"true"}
 	for _, c := range matching(left, "", "") {
-		if j.Natural && len(matching(right, "", c.name)) > 0 {
+		if found := matching(right, "", c.name); j.Natural && len(found) > 0 {
+			if found[0].name != c.name {
+				s.fail(errs.ErrUnsupported, j.At, "a NATURAL JOIN in Spark would not match %s with %s; write USING", c.name, found[0].name)
+			}
 			names = append(names, syntax.Name{Text: c.name, At: j.At})
 		}
 	}
@@ -68,7 +71,18 @@ func (s *scope) using(j *syntax.Join, left, right []column) (on string, columns 
 		}
 		columns = append(columns, column{name: a.name, value: merged})
 	}
-	return strings.Join(tests, " AND "), slices.Concat(columns, left, right)
+	return strings.Join(tests, " AND "), slices.Concat(columns, keysFirst(left, names), keysFirst(right, names))
+}
+
+// keysFirst gives a side the order that table.* has in Spark.
+func keysFirst(side []column, keys []syntax.Name) []column {
+	rank := func(c column) int {
+		if i := slices.IndexFunc(keys, func(key syntax.Name) bool { return strings.EqualFold(key.Text, c.name) }); i >= 0 {
+			return i
+		}
+		return len(keys)
+	}
+	return slices.SortedStableFunc(slices.Values(side), func(a, b column) int { return rank(a) - rank(b) })
 }
 
 func (s *scope) hide(side []column, name syntax.Name) column {

@@ -44,9 +44,15 @@ func (s *scope) operator(e syntax.Expr, result *types.Type) value {
 	case "isnotnull":
 		return format(boolean, "(%s IS NOT NULL)", o.args[0])
 	case "between":
+		if o.args = each(o.args, unpadded); o.args[0].volatile { // it would be drawn twice
+			return value{}
+		}
 		return format(boolean, "(%s AND %s)", s.apply(">=", o.at, o.args[0], o.args[1]), s.apply("<=", o.at, o.args[0], o.args[2]))
 	case "in":
 		if args := o.compared(false); args != nil {
+			if len(args) == 2 { // a lone subquery would be taken for the list
+				return format(boolean, "(%s = %s)", args...)
+			}
 			return derive("("+args[0].sql+" IN ("+commas(sqlOf(args[1:]))+"))", boolean, args...)
 		}
 	case "nvl2":
@@ -55,14 +61,15 @@ func (s *scope) operator(e syntax.Expr, result *types.Type) value {
 	case "case", "if":
 		return o.choice()
 	case "coalesce", "nvl", "ifnull":
-		args := o.castAll(result)
-		return derive("coalesce("+commas(each(args, exact))+")", result, args...)
+		return o.coalesce()
 	case "cast", "try_cast":
 		if keepsValue(o.args[0].typ, result) {
 			return derive(exact(value{sql: o.args[0].sql, typ: result}), result, o.args[0])
 		}
 	case "+", "-", "*", "/", "%":
-		return o.arithmetic()
+		v := o.arithmetic()
+		v.overflows = v.overflows || result.Kind.IsInteger() && o.name != "%" || result.Precision == types.MaxPrecision
+		return v
 	default:
 		if symbol := comparisons[o.name]; symbol == "" {
 			return o.function()

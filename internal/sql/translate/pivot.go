@@ -31,6 +31,7 @@ func (s *scope) pivot(p *syntax.Pivot) relation {
 	inner, others := s.watched(r, "PIVOT")
 	subject := inner.value(p.Column)
 	var cells []column
+	var conditions []value
 	for _, item := range p.Values {
 		at := item.Expr.At()
 		wanted := inner.value(item.Expr)
@@ -51,15 +52,20 @@ func (s *scope) pivot(p *syntax.Pivot) relation {
 			if len(p.Aggregates) > 1 {
 				cell.name += "_" + labelOf(aggregate, nameOf(aggregate))
 			}
-			cell.value = format(cell.typ, "(CASE WHEN bool_or(%s) THEN %s END)", chosen, cell.value)
-			cells = append(cells, cell)
+			cells, conditions = append(cells, cell), append(conditions, chosen)
+		}
+	}
+	// Spark has two plans. In the one for numbers and booleans a cell without rows is NULL, even for count.
+	if !slices.ContainsFunc(cells, func(c column) bool { return !c.typ.Kind.IsNumeric() && c.typ.Kind != types.Boolean }) {
+		for i, cell := range cells {
+			cells[i].value = format(cell.typ, "(CASE WHEN bool_or(%s) THEN %s END)", conditions[i], cell.value)
 		}
 	}
 	keys := others()
 	for _, key := range keys {
 		s.checkComparable(key.typ, p.Column.At())
 	}
-	return s.enclosed(s.project(append(keys, cells...), "FROM "+r.sql+" GROUP BY ("+commas(sqlOf(each(keys, column.read)))+")"))
+	return s.enclosed(s.project(append(asKeys(keys), cells...), "FROM "+r.sql+" GROUP BY ("+commas(sqlOf(each(keys, column.read)))+")"))
 }
 
 func (s *scope) unpivot(u *syntax.Unpivot) relation {

@@ -19,7 +19,7 @@ type commonTable struct {
 
 // query translates one that may read the scope's columns.
 func (s *scope) query(q *syntax.Query) (r relation) {
-	s = s.child()
+	s, q = s.child(), unbracketed(q)
 	s.script = q.Script
 	definitions := each(q.With, func(c syntax.CommonTable) string { return s.define(c, q.Recursive) })
 	if block, isSelect := q.Body.(*syntax.Select); isSelect {
@@ -34,10 +34,29 @@ func (s *scope) query(q *syntax.Query) (r relation) {
 			r.sql, r.columns = r.sql+fmt.Sprint([]string{" LIMIT ", " OFFSET "}[i], s.known(amount, types.Long).Int), opaque(r.columns)
 		}
 	}
-	if q.With != nil {
-		r.sql = []string{"WITH ", "WITH RECURSIVE "}[one(q.Recursive)] + commas(definitions) + " " + r.sql
-	}
+	r.sql = withClause(q, definitions) + r.sql
 	return r
+}
+
+func withClause(q *syntax.Query, definitions []string) string {
+	if q.With == nil {
+		return ""
+	}
+	return []string{"WITH ", "WITH RECURSIVE "}[one(q.Recursive)] + commas(definitions) + " "
+}
+
+func isUnordered(q *syntax.Query) bool { return q.OrderBy == nil && q.Limit == nil && q.Offset == nil }
+
+// unbracketed drops brackets that would hide a body from ORDER BY, or from recursion.
+func unbracketed(q *syntax.Query) *syntax.Query {
+	for {
+		inner, isQuery := q.Body.(*syntax.Query)
+		if !isQuery || inner.With != nil || !isUnordered(inner) || inner.Script != q.Script {
+			return q
+		}
+		q = new(*q)
+		q.Body = inner.Body
+	}
 }
 
 // known computes an expression that must be a constant.
@@ -62,13 +81,17 @@ func (s *scope) body(body any, at int) relation {
 }
 
 func (s *scope) define(c syntax.CommonTable, recursive bool) string {
-	table, q := &commonTable{name: c.Name.Text, id: s.id(c.Name.Text)}, c.Query
+	table, q := &commonTable{name: c.Name.Text, id: s.id(c.Name.Text)}, unbracketed(c.Query)
 	var r relation
-	if op, isSet := q.Body.(*syntax.SetOperation); recursive && isSet && op.Operator == "UNION" && q.With == nil && q.OrderBy == nil && q.Limit == nil && q.Offset == nil {
-		anchor := s.body(op.Left, q.At)
+	if op, isSet := q.Body.(*syntax.SetOperation); recursive && isSet && op.Operator == "UNION" && isUnordered(q) {
+		inner := s.child()
+		definitions := each(q.With, func(c syntax.CommonTable) string { return inner.define(c, q.Recursive) })
+		anchor := inner.body(op.Left, q.At)
 		table.columns = opaque(s.renamed(anchor, c.Name, c.Columns).columns)
-		step := s.with(func(s *scope) { s.tables = append(slices.Clip(s.tables), table) }).body(op.Right, q.At)
+		inner.tables = slices.Insert(slices.Clip(inner.tables), len(s.tables), table)
+		step := inner.body(op.Right, q.At)
 		r = s.combine(op, anchor, step, table.uses > 0)
+		r.sql = withClause(q, definitions) + r.sql
 	} else {
 		r = s.query(q)
 	}
@@ -97,14 +120,14 @@ func (s *scope) combine(op *syntax.SetOperation, left, right relation, recursive
 	}
 	keepsAll, common := op.All && op.Operator == "UNION", make([]*types.Type, len(left.columns))
 	for i, c := range left.columns {
-		if common[i] = s.commonType(op.At, c.typ, right.columns[i].typ); !keepsAll {
+		if common[i] = s.columnType(op.At, c.typ, right.columns[i].typ); !keepsAll {
 			s.checkComparable(common[i], op.At)
 		}
 		if recursive && !common[i].AsNullable().Equal(c.typ.AsNullable()) {
 			s.fail(errs.ErrSchema, op.At, "the recursion would turn the %s in column %d into a %s; cast its first row", c.typ, i+1, common[i])
 		}
 	}
-	left, right = s.conformed(left, common, op.At), s.conformed(right, common, op.At)
+	left, right = s.conformed(left, common, !keepsAll, op.At), s.conformed(right, common, !keepsAll, op.At)
 	r := relation{sql: "(" + left.sql + ") " + op.Operator + []string{" (", " ALL ("}[one(op.All)] + right.sql + ")", columns: opaque(left.columns)}
 	for i, c := range r.columns {
 		if r.columns[i].typ = common[i]; keepsAll {
@@ -118,10 +141,13 @@ func (s *scope) combine(op *syntax.SetOperation, left, right relation, recursive
 }
 
 // conformed casts a query's columns. DuckDB would match the fields of structs by their exact names.
-func (s *scope) conformed(r relation, to []*types.Type, at int) relation {
+func (s *scope) conformed(r relation, to []*types.Type, areKeys bool, at int) relation {
 	columns := slices.Clone(r.columns)
 	for i, c := range columns {
 		columns[i].value = s.cast(c.value, to[i], at)
+	}
+	if areKeys {
+		columns = asKeys(columns)
 	}
 	if slices.EqualFunc(columns, r.columns, func(a, b column) bool { return a.sql == b.sql }) {
 		return r

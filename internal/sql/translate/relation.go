@@ -13,6 +13,8 @@ import (
 // relation translates what follows FROM.
 func (s *scope) relation(r syntax.Relation) relation {
 	switch r := r.(type) {
+	case nil:
+		return relation{sql: "(SELECT 1) AS " + s.id("q")}
 	case *syntax.Table:
 		return s.table(r)
 	case *syntax.TableFunction:
@@ -100,7 +102,7 @@ func (s *scope) extended(r relation, added []column, clauses string) relation {
 func (s *scope) lateralView(v *syntax.LateralView) relation {
 	r := s.relation(v.Relation)
 	if !isGenerator(v.Generator) {
-		s.fail(errs.ErrUnsupported, v.Generator.Name.At, "%s is not supported in LATERAL VIEW, which takes explode, posexplode and inline", v.Generator.Name.Text)
+		s.fail(errs.ErrUnsupported, v.Generator.Name.At, "%s is not supported in LATERAL VIEW, which takes explode, posexplode, inline and stack", v.Generator.Name.Text)
 	}
 	added := s.renamed(relation{columns: s.over(r.columns, "LATERAL VIEW").generate(v.Generator, v.Outer)}, v.Name, v.Columns).columns
 	r = s.extended(r, added, "")

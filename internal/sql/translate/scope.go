@@ -15,6 +15,8 @@ type relation struct {
 	columns []column
 	// scan is set if it is no more than one.
 	scan *scan
+	// correlated is set for a subquery that may read the columns of another query.
+	correlated bool
 }
 
 type column struct {
@@ -107,13 +109,24 @@ func (s *scope) column(path []string, at int) (value, bool) {
 			v.ungrouped = &syntax.Name{Text: name, At: at}
 			return v, true
 		case len(found) > 0:
-			v := s.only(found, at).read()
-			return value{sql: v.sql, typ: v.typ}, true
+			return s.outerValue(s.only(found, at)), true
 		case table != "" && len(matching(level.columns, "", table)) > 0:
 			return value{}, false
 		}
 	}
 	return value{}, false
+}
+
+func (s *scope) outerValue(c column) value {
+	s.outerReads++
+	return value{sql: c.read().sql, typ: c.typ}
+}
+
+func (s *scope) isColumn(e syntax.Expr) (is bool) {
+	if path := e.Path(); len(path) == 1 || len(path) == 2 {
+		_, is = s.column(path, e.At())
+	}
+	return is
 }
 
 func (s *scope) alias(c column, at int) value {
@@ -175,6 +188,7 @@ func (s *scope) publish(columns []column) (list string, published []column) {
 		id := s.id(c.name)
 		items = append(items, c.read().sql+" AS "+id)
 		published = append(published, column{name: c.name, value: newColumn(id, c.typ, number, c.origins)})
+		published[len(published)-1].hidesFailure = c.hidesFailure || c.mayFail() && c.constant == nil
 	}
 	return commas(items), published
 }

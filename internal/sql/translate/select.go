@@ -1,12 +1,12 @@
 package translate
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/sql/syntax"
-	"github.com/tarn/tarn/internal/types"
 )
 
 // block is what the clauses of one SELECT share.
@@ -15,7 +15,7 @@ type block struct {
 	windows    map[string]*syntax.Window
 	subqueries map[*syntax.Subquery]relation
 	// grouped is set by GROUP BY or any aggregate, and reads by any but count(*).
-	grouped, reads, windowed, generates bool
+	grouped, reads, windowed, generates, hasSets bool
 	// count, if set, is the SQL for count(*).
 	count string
 	// filter, if set, limits every aggregate.
@@ -23,10 +23,6 @@ type block struct {
 }
 
 func newBlock() *block { return &block{subqueries: map[*syntax.Subquery]relation{}} }
-
-func (b *block) isKey(v value) bool {
-	return b != nil && slices.ContainsFunc(b.keys, func(key value) bool { return key.sql == v.sql })
-}
 
 func (s *scope) selection(q *syntax.Select, order []syntax.Order) relation {
 	var clauses string
@@ -51,13 +47,20 @@ func (s *scope) selection(q *syntax.Select, order []syntax.Order) relation {
 	if b.keys != nil { // the first reading only found the keys
 		items = s.items(q.Items)
 	}
-	list, published := s.publish(items)
+	shown := items
+	if q.Distinct {
+		shown = asKeys(items)
+	}
+	list, published := s.publish(shown)
 	rest := s.afterGrouping(q, order, items, published)
 	if b.grouped {
 		clauses += " GROUP BY " + groupBy
 		for _, item := range items {
 			s.checkGrouped(item.value)
 		}
+	}
+	if b.generates && b.windowed { // Spark generates first, and DuckDB last
+		s.fail(errs.ErrUnsupported, q.Items[0].Expr.At(), "a generator cannot stand beside a window function; put it in LATERAL VIEW")
 	}
 	if source != nil {
 		source.countable = b.grouped && !b.reads
@@ -74,23 +77,30 @@ func (s *scope) selection(q *syntax.Select, order []syntax.Order) relation {
 	return relation{sql: "SELECT " + list + " " + clauses + rest, columns: published}
 }
 
+func asKeys(columns []column) []column {
+	return each(columns, func(c column) column {
+		c.value = normalized(c.value)
+		return c
+	})
+}
+
 func (s *scope) afterGrouping(q *syntax.Select, order []syntax.Order, items, published []column) (sql string) {
 	after := s.with(func(s *scope) { s.aliases, s.aliasesFirst = items, true })
+	var having []string
+	if s.block.hasSets { // without rows, Spark has no grand total
+		having = append(having, "count(*) > 0")
+	}
 	if q.Having != nil {
 		s.block.grouped = true
-		sql += " HAVING " + s.checkGrouped(after.with(func(s *scope) { s.noWindows = "HAVING" }).condition(q.Having)).sql
+		having = append(having, s.checkGrouped(after.with(func(s *scope) { s.noWindows = "HAVING" }).condition(q.Having)).sql)
+	}
+	if having != nil {
+		sql = " HAVING " + strings.Join(having, " AND ")
 	}
 	if q.Qualify != nil {
 		sql += " QUALIFY " + s.checkGrouped(after.with(func(s *scope) { s.aliasesFirst = false }).condition(q.Qualify)).sql
 	}
 	return sql + after.orderBy(order, items, published)
-}
-
-func (s *scope) checkGrouped(v value) value {
-	if name := v.ungrouped; name != nil && s.block.grouped {
-		s.fail(errs.ErrInvalid, name.At, "column %s must be in GROUP BY, or within an aggregate such as max or any_value", types.QuoteName(name.Text))
-	}
-	return v
 }
 
 func (s *scope) items(items []syntax.Item) (columns []column) {
@@ -141,43 +151,6 @@ func (s *scope) numbered(e syntax.Expr, items []column) (column, bool) {
 	return items[n-1], true
 }
 
-func (s *scope) groupBy(q *syntax.Select, items []column) string {
-	b, keys := s.block, []value(nil)
-	keyScope := s.rowwise("GROUP BY").with(func(s *scope) { s.aliases = items })
-	key := func(v value, at int) string {
-		if s.checkComparable(v.typ, at); v.aggregated || v.windowed {
-			s.fail(errs.ErrInvalid, at, "an aggregate or window function cannot be used in GROUP BY")
-		}
-		if keys, b.reads = append(keys, v), b.reads || v.volatile; v.constant != nil { // a bare number would count items
-			return exact(v)
-		}
-		return v.sql
-	}
-	var spell func(syntax.Grouping) string
-	spell = func(g syntax.Grouping) string {
-		if g.Expr == nil {
-			return strings.TrimSuffix(g.Kind, "(") + "(" + commas(each(g.Parts, spell)) + ")"
-		}
-		if item, isNumber := s.numbered(g.Expr, items); isNumber {
-			return key(item.value, g.Expr.At())
-		}
-		if path := g.Expr.Path(); len(path) == 1 && len(matching(s.columns, "", path[0])) == 0 && len(matching(items, "", path[0])) > 0 {
-			return key(s.only(matching(items, "", path[0]), g.Expr.At()).value, g.Expr.At())
-		}
-		return key(keyScope.value(g.Expr), g.Expr.At())
-	}
-	parts := each(q.GroupBy, spell)
-	for _, item := range items {
-		if q.GroupAll && !item.aggregated && !item.windowed {
-			parts = append(parts, key(item.value, q.Items[0].Expr.At()))
-		}
-	}
-	if b.keys, b.grouped = keys, b.grouped || len(parts) > 0; len(parts) == 0 {
-		return "()"
-	}
-	return commas(parts)
-}
-
 // orderBy translates the clause for a query with these items, which it publishes as these columns.
 func (s *scope) orderBy(order []syntax.Order, items, published []column) string {
 	var keys []string
@@ -188,7 +161,7 @@ func (s *scope) orderBy(order []syntax.Order, items, published []column) string 
 		keys = append(keys, s.sortKey(v, o, at))
 	}
 	for _, o := range order {
-		if o.Expr == nil {
+		if o.Expr = cmp.Or(o.Expr, columnCalledAll(slices.Concat(items, s.columns), 0)); o.Expr == nil {
 			for _, item := range items {
 				add(item.value, o, 0)
 			}

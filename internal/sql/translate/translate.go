@@ -73,11 +73,13 @@ type Plan struct {
 
 type translator struct {
 	Options
-	plan      Plan
-	serial    int
-	functions map[string]string // by shape
-	late      []func() string
-	views     []*syntax.CommonTable // those being expanded
+	plan       Plan
+	serial     int
+	functions  map[string]string // by shape
+	late       []func() string
+	views      []*syntax.CommonTable // those being expanded
+	places     map[*syntax.Subquery]place
+	outerReads int
 }
 
 // failure unwinds the recursion, up to Query.
@@ -93,7 +95,7 @@ func Query(q *syntax.Query, o Options) (_ *Plan, err error) {
 			}
 		}
 	}()
-	t := &translator{Options: o, functions: map[string]string{}}
+	t := &translator{Options: o, functions: map[string]string{}, places: map[*syntax.Subquery]place{}}
 	result := (&scope{translator: t, script: q.Script}).query(q)
 	var items []string
 	t.plan.Schema = types.StructOf()

@@ -40,9 +40,14 @@ type traits struct {
 	relations []int
 	scans     []*scan
 	// ungrouped is a column that is neither within a key of GROUP BY nor within an aggregate.
-	ungrouped                                             *syntax.Name
-	volatile, fallible, hasSubquery, aggregated, windowed bool
+	ungrouped                                   *syntax.Name
+	volatile, hasSubquery, aggregated, windowed bool
+	// fallible is for a call back into expr, and overflows for DuckDB's own arithmetic.
+	// hidesFailure is for a column that a subquery computes in either way.
+	fallible, overflows, hidesFailure bool
 }
+
+func (t traits) mayFail() bool { return t.fallible || t.overflows }
 
 var (
 	boolean = types.Of(types.Boolean)
@@ -66,7 +71,8 @@ func derive(sql string, t *types.Type, operands ...value) value {
 	for _, o := range operands {
 		v.traits = traits{
 			union(v.relations, o.relations), union(v.scans, o.scans), cmp.Or(v.ungrouped, o.ungrouped),
-			v.volatile || o.volatile, v.fallible || o.fallible, v.hasSubquery || o.hasSubquery, v.aggregated || o.aggregated, v.windowed || o.windowed,
+			v.volatile || o.volatile, v.hasSubquery || o.hasSubquery, v.aggregated || o.aggregated, v.windowed || o.windowed,
+			v.fallible || o.fallible, v.overflows || o.overflows, v.hidesFailure || o.hidesFailure,
 		}
 	}
 	return v
@@ -81,6 +87,22 @@ func sqlOf(values []value) []string { return each(values, func(v value) string {
 
 // exact returns SQL of just the twin of the value's type.
 func exact(v value) string { return "CAST(" + v.sql + " AS " + TypeSQL(v.typ) + ")" }
+
+// unpadded makes plain text of a CHAR, which Spark pads in comparisons only where it is a column.
+func unpadded(v value) value {
+	if v.typ.Padded {
+		v.typ = text
+	}
+	return v
+}
+
+// normalized turns -0.0 into 0.0, as Spark does to keys. DuckDB keeps whichever it meets first.
+func normalized(v value) value {
+	if !v.typ.Kind.IsFloat() {
+		return v
+	}
+	return format(v.typ, "(%s + "+exact(value{sql: "0", typ: v.typ})+")", v)
+}
 
 // scalar returns a constant's value.
 func (v value) scalar() (_ types.Value, isKnown bool) {

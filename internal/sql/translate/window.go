@@ -25,18 +25,29 @@ func (s *scope) window(w *syntax.Window, at int) (sql string, operands []value) 
 	}
 	order, keys := s.sortKeys(w.OrderBy, at)
 	if sql += order; w.Unit != "" {
-		sql += " " + w.Unit + " BETWEEN " + s.bound(w.From) + " AND " + s.bound(w.To)
+		step := integer
+		if w.Unit == "RANGE" && len(keys) == 1 && keys[0].typ.Kind.IsNumeric() {
+			step = keys[0].typ
+		}
+		sql += " " + w.Unit + " BETWEEN " + s.bound(w.From, step) + " AND " + s.bound(w.To, step)
 	}
 	return " OVER (" + sql + ")", append(operands, keys...)
 }
 
-func (s *scope) bound(b syntax.Bound) string {
+// bound gives a number the type that Spark measures the frame in.
+func (s *scope) bound(b syntax.Bound, step *types.Type) string {
 	if b.Amount == nil {
 		return b.Words
 	}
 	amount := s.operand(b.Amount)
 	if amount.constant == nil {
 		s.fail(errs.ErrInvalid, b.Amount.At(), "the bound of a frame must be a constant")
+	}
+	if at := b.Amount.At(); amount.unusable == nil {
+		amount = s.cast(amount, step, at)
+		if isNegative, _ := s.apply("<", at, amount, s.literal(0, at)).scalar(); isNegative.Int != 0 { // DuckDB takes none
+			amount, b.Words = s.apply("negative", at, amount), map[string]string{"PRECEDING": "FOLLOWING", "FOLLOWING": "PRECEDING"}[b.Words]
+		}
 	}
 	return amount.sql + " " + b.Words
 }
