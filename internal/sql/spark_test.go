@@ -201,3 +201,20 @@ func TestNoFunctionOfSparkIsLeftToDuckDB(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyWhatSparkLacksIsLeftToDuckDB(t *testing.T) {
+	session := sql.NewSession(tarn.Options{})
+	defer session.Close()
+	for _, query := range []string{
+		"SELECT list_transform([1, 2], lambda x: x + 1)",
+		"SELECT * FROM range(3) x ASOF JOIN range(2) y ON x.range >= y.range",
+		"SELECT * FROM range(3) x POSITIONAL JOIN range(2) y",
+		"SELECT DISTINCT ON (range) range FROM range(2)",
+		"SELECT 1 = ANY (SELECT 1)",
+	} {
+		if a := corpusRun(t, session, query); a.err != nil || a.warnings == nil {
+			t.Errorf("%s: got %s, want rows and a warning", query, a)
+		}
+	}
+	WantError(t, corpusRun(t, session, "SELECT 1"+strings.Repeat(" UNION ALL SELECT 1", 600)).err, errs.ErrInvalid, "nests")
+}

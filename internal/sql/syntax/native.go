@@ -55,6 +55,8 @@ func (p *parser) diagnose(at int) (function Name) {
 		p.refuse(at, noCollations)
 	case t.Is("interval") && before.Is("as", "::") || before.Is("interval") && p.Peek(ahead-2).Is("as", "::"):
 		p.refuse(at, "casts to INTERVAL are not supported; multiply one instead, as in n * INTERVAL 1 DAY")
+	case t.Is("without") && before.Is("timestamp"):
+		p.refuse(at, "write this type as TIMESTAMP_NTZ")
 	case t.Kind == expr.StringToken && slices.Contains(specialDates, strings.ToLower(strings.TrimSpace(t.Text))):
 		p.refuse(at, "special dates are not supported; write the date, or use current_date")
 	case t.Is("->") && len(calls) > 0 && calls[len(calls)-1].IsName():

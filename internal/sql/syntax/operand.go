@@ -202,7 +202,7 @@ func (p *parser) orderBy(keyword string) []Order {
 		return nil
 	}
 	return list(p, func() (o Order) {
-		if !p.Accept("all") {
+		if next := p.Peek(1); next.Kind == expr.SymbolToken && !next.Is(",", ")") || !p.Accept("all") {
 			o.Expr = p.Expression()
 		}
 		o.Descending = p.AcceptAny("asc", "desc") == "desc"

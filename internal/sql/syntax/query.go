@@ -20,7 +20,8 @@ func (p *parser) startsClause() bool {
 	case t.Is("asof", "positional"):
 		return next.Is("join", "inner", "left", "right", "full", "semi", "anti")
 	case t.Is("set"):
-		return next.Kind != expr.EndToken && !next.Is(",", ")", "from", "where", "join", "on") || p.Peek(2).Is("=")
+		first := p.Peek(-len(p.Script()))
+		return first.Is("update") || p.Peek(2).Is("=") || next.Kind != expr.EndToken && !next.Is(",", ")", "from", "where", "join", "on")
 	default:
 		return t.Is(clauseWords...)
 	}

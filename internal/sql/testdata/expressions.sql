@@ -162,7 +162,7 @@ SELECT count(*) FROM (SELECT 10 / (id % 1000) AS r FROM range(400000) WHERE id %
 SELECT count(*) FROM (SELECT * FROM (SELECT id, 10 / n AS r FROM emp WHERE n <> 0)) x JOIN a ON x.r = a.k
 SELECT id FROM (SELECT id, i * i AS r FROM num WHERE id % 4 > 1) WHERE r > 0
 SELECT * FROM (SELECT dept, sum(id) / min(n) AS r FROM emp GROUP BY dept HAVING min(n) <> 0) WHERE r > 1 -- differs: Spark divides before HAVING, and fails
-SELECT id, if(n = 0, NULL, 10 / n), n <> 0 AND 10 / n > 1, n <> 0 AND 10 / n < 1 FROM emp
+SELECT id, if(n = 0, NULL, 10 / n), n <> 0 AND 10 / n > 1, n <> 0 AND 10 / n < 1 FROM emp -- differs: Spark computes the repeated division outside its guards, and fails
 SELECT count(*) FROM range(1000) WHERE CAST(rand() * 2 AS INT) BETWEEN 1 AND 0
 SELECT sum(if(n = 0, 0, 10 / n)), avg(CASE WHEN n <> 0 THEN 10 / n END) FROM emp
 SELECT id, nullif(id, n), coalesce(nullif(n, 0), 1 / (n + 1)), greatest(id, if(n = 0, 0, 10 / n)) FROM emp

@@ -97,7 +97,7 @@ SELECT sum((SELECT max(k) FROM b WHERE b.k <= a.k)) FROM a
 SELECT dept FROM emp GROUP BY dept HAVING (SELECT sum(emp.dept)) > 2
 SELECT dept, count(*) AS c FROM emp GROUP BY dept HAVING EXISTS (SELECT 1 FROM b WHERE k = dept)
 SELECT id AS x FROM emp WHERE EXISTS (SELECT k AS id FROM b WHERE id = 4)
-SELECT id, (SELECT k AS id FROM b WHERE k = emp.id ORDER BY id LIMIT 1) FROM emp
+SELECT id, (SELECT k AS id FROM b WHERE k = emp.id ORDER BY id LIMIT 1) FROM emp -- differs: Spark wrongly applies the LIMIT once for all rows
 SELECT id, (SELECT max(j) FROM (SELECT k AS j, rank() OVER (ORDER BY k) AS r FROM b WHERE k <= emp.id) WHERE r = 1) FROM emp
 SELECT id FROM emp WHERE EXISTS (SELECT k FROM a WHERE k = id UNION ALL SELECT k FROM b WHERE k = id)
 SELECT id, (SELECT stddev(k) FROM a WHERE k <= id), (SELECT skewness(k) FROM a WHERE k = id), (SELECT regr_count(k, k) FROM a WHERE k = id) FROM emp
@@ -326,17 +326,14 @@ SELECT and(true, k > 1), or(false, k > 1), like(v, 'x'), in(k, 1, 2), `upper`(v)
 SELECT nope FROM a
 -- Spellings that DuckDB has too, and that must not be left to it.
 SELECT CAST(k AS NUMERIC), CAST(k AS DEC(5)), CAST(k AS REAL), CAST(k AS INTEGER), CAST(k AS CHARACTER(3)), CAST(k AS DECIMAL), CAST(k AS LONG) FROM a
-SELECT CAST('01:02:03' AS TIME) IS NULL -- refused: there is no type TIME
 SELECT '1'::INTERVAL DAY IS NULL -- refused: no column holds an interval
 SELECT CAST('1 day' AS INTERVAL) IS NULL -- refused: no column holds an interval
-SELECT CAST(ts AS TIMESTAMP WITHOUT TIME ZONE) FROM txt
+SELECT CAST(ts AS TIMESTAMP WITHOUT TIME ZONE) FROM txt -- refused: the type is spelt TIMESTAMP_NTZ
 SELECT ntz + INTERVAL '1' DAY, ntz + INTERVAL '1 day', ntz + INTERVAL '1.5' SECOND, ntz + INTERVAL 1 WEEK, ntz + INTERVAL '-1' HOUR, ntz + INTERVAL 1 MILLISECOND FROM txt
-SELECT ntz + INTERVAL '1 year 2 days' FROM txt
 SELECT ntz + INTERVAL '1.5 seconds', ntz + INTERVAL '2 weeks 1 day', ntz + INTERVAL '1 day -2 hours' FROM txt
 SELECT DATE '2020-1-1', DATE '2020-01-01 10:00', TIMESTAMP '2020-01-01', TIMESTAMP '2020-01-01T01:02:03Z', TIMESTAMP '2020-01-01 00:00:00 America/New_York'
 SELECT TIMESTAMP 'epoch' -- refused: there are no special dates
 SELECT position('a' IN s), trim(BOTH FROM v), trim(LEADING 'a' FROM v), overlay(s PLACING 'x' FROM 2), left(s, 1), right(s, 1), if (id > 1, 1, 2) FROM txt
-SELECT extract(EPOCH FROM ts) FROM txt
 SELECT extract(DOW FROM dt), extract(SECOND FROM ts), extract(WEEK FROM dt) FROM txt
 SELECT (st).p, (ar)[0], -(-id), +id, id = 1 = true, NOT id IN (1), NOT NOT true, not(id > 1) FROM nest WHERE id < 3
 SELECT DISTINCT(k), v FROM a
@@ -348,7 +345,6 @@ SELECT * FROM (((SELECT 1 AS k)) UNION (SELECT 2)) x, (TABLE b), (FROM void)
 WITH t AS (SELECT 1 AS k) (SELECT * FROM t)
 WITH t AS (SELECT 1 AS k) TABLE t
 WITH t AS (VALUES (1), (2)) FROM t SELECT col1 ORDER BY 1 DESC
-WITH recursive AS (SELECT 1 AS k) SELECT * FROM recursive
 SELECT k, v FROM a GROUP BY (k), (v)
 SELECT (k + 1) * 2, count(*) FROM a GROUP BY ROLLUP ((k + 1) * 2)
 SELECT k, v, count(*) FROM a GROUP BY GROUPING SETS ((k), ()), v

@@ -57,12 +57,15 @@ func (s *scope) generate(c *syntax.Call, outer bool) (columns []column) {
 	return columns
 }
 
+// maxStackRows bounds the lists that DuckDB holds for each row.
+const maxStackRows = 10_000
+
 // stack deals its values out over some rows.
 func (s *scope) stack(c *syntax.Call) (columns []column) {
 	s.checkCount(c, 2, math.MaxInt)
 	rows, values := s.known(c.Args[0], types.Integer).Int, s.values(c.Args[1:])
-	if rows == 0 {
-		s.fail(errs.ErrInvalid, c.Args[0].At(), "stack must make at least one row")
+	if rows == 0 || rows > maxStackRows {
+		s.fail(errs.ErrInvalid, c.Args[0].At(), "stack makes 1 to %d rows", maxStackRows)
 	}
 	width := int((int64(len(values)) + rows - 1) / rows)
 	for first := range width {

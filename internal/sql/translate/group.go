@@ -98,3 +98,10 @@ func (s *scope) groupBy(q *syntax.Select, items []column) string {
 	}
 	return commas(parts)
 }
+
+func asKeys(columns []column) []column {
+	return each(columns, func(c column) column {
+		c.value = normalized(c.value)
+		return c
+	})
+}

@@ -97,7 +97,7 @@ func (s *scope) column(path []string, at int) (value, bool) {
 		found := matching(level.columns, table, name)
 		if aliases := matching(s.aliases, "", path[0]); level == s && len(aliases) > 0 {
 			isKey := len(found) == 1 && s.block.isKey(found[0].value)
-			if table == "" && (len(found) == 0 || s.aliasesFirst && !(isKey && s.noWindows != "")) {
+			if table == "" && (len(found) == 0 || s.aliasesFirst && (!isKey || s.noWindows == "")) {
 				return s.alias(s.only(aliases, at), at), true
 			} else if len(found) == 0 {
 				return value{}, false

@@ -47,11 +47,12 @@ func (s *scope) selection(q *syntax.Select, order []syntax.Order) relation {
 	if b.keys != nil { // the first reading only found the keys
 		items = s.items(q.Items)
 	}
-	shown := items
-	if q.Distinct {
-		shown = asKeys(items)
-	}
-	list, published := s.publish(shown)
+	list, published := s.publish(each(items, func(c column) column {
+		if q.Distinct || b.isKey(c.value) && c.constant == nil {
+			c.value = normalized(c.value)
+		}
+		return c
+	}))
 	rest := s.afterGrouping(q, order, items, published)
 	if b.grouped {
 		clauses += " GROUP BY " + groupBy
@@ -75,13 +76,6 @@ func (s *scope) selection(q *syntax.Select, order []syntax.Order) relation {
 		published = opaque(published)
 	}
 	return relation{sql: "SELECT " + list + " " + clauses + rest, columns: published}
-}
-
-func asKeys(columns []column) []column {
-	return each(columns, func(c column) column {
-		c.value = normalized(c.value)
-		return c
-	})
 }
 
 func (s *scope) afterGrouping(q *syntax.Select, order []syntax.Order, items, published []column) (sql string) {
