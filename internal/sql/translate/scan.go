@@ -98,11 +98,7 @@ func (s *scope) pushDown(term syntax.Expr) {
 				p.through = append(p.through, v.origins[i].through...)
 				return expr.Operand{Expr: expr.Column(sc.table.Schema, v.origins[i].column)}, nil
 			}
-			isColumn := false
-			if path := part.Path(); len(path) == 2 {
-				_, isColumn = s.column(path, part.At())
-			}
-			if v.constant == nil && (isColumn || part.Extra() != nil || len(part.Args()) == 0) {
+			if v.constant == nil && (part.Extra() != nil || len(part.Args()) == 0 || s.isColumn(part)) {
 				return expr.Operand{}, errElsewhere
 			}
 			return expr.Operand{Expr: v.constant}, nil
