@@ -152,11 +152,6 @@ func bindNullSafeEqual(b *binder, args []*node) (*node, error) {
 }
 
 func bindBetween(b *binder, args []*node) (*node, error) {
-	for i, arg := range args {
-		if arg.op == opColumn && arg.typ.Padded { // Spark pads nothing to meet a CHAR here
-			args[i] = perValue(types.Of(aString), arg, func(v types.Value) (types.Value, error) { return v, nil })
-		}
-	}
 	above, err := bindComparison(greater|equal)(b, args[:2])
 	if err != nil {
 		return nil, err

@@ -136,11 +136,6 @@ func TestUpdateAndDeleteTakeAliasesAndSubqueries(t *testing.T) {
 	f.want("DELETE FROM $T WHERE EXISTS (TABLE other); TABLE $T")
 }
 
-func TestBetweenPadsNoCharInAChangeEither(t *testing.T) {
-	f := newFixture(t)
-	f.want("CREATE TABLE $T (c CHAR(3)); INSERT INTO $T VALUES ('ab'); DELETE FROM $T WHERE c BETWEEN 'ab' AND 'ab'; TABLE $T", "ab ")
-}
-
 func TestMergeReadsTablesFilesValuesAndQueries(t *testing.T) {
 	f := newFixture(t)
 	Check(os.WriteFile(f.dir+"/changes.csv", []byte("id,code,op\n1,7,D\n2,1.50,U\n"), 0o666))

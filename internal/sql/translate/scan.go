@@ -94,6 +94,9 @@ func (s *scope) pushDown(term syntax.Expr) {
 		root := expr.NewCall("and", term.At(), term, wrap(s.literal(true, term.At()), term.At()))
 		step, err := expr.BindStep(root, s.script, s.Env, func(part syntax.Expr) (expr.Operand, error) {
 			v := s.operand(part)
+			if part.Function() == "between" && slices.ContainsFunc(s.values(part.Args()), func(v value) bool { return v.typ.Padded }) {
+				return expr.Operand{}, errElsewhere // a row expression would pad it
+			}
 			if i := slices.IndexFunc(v.origins, func(o origin) bool { return o.scan == sc }); i >= 0 {
 				p.through = append(p.through, v.origins[i].through...)
 				return expr.Operand{Expr: expr.Column(sc.table.Schema, v.origins[i].column)}, nil
