@@ -140,16 +140,24 @@ def prepare_planning(scratch: Path) -> Case:
 
 
 def report_growth(bench: Bench) -> None:
-    os.sync()
-    command = [str(bench.tools / "bin/worker"), f"--target={bench.target}", "growth"]
-    result = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-    shutil.rmtree(bench.target)
-    first, last = sum(result["commits"][:1000]), sum(result["commits"][-1000:])
-    grown, once = (1000 * statistics.median(result[name]) for name in ("scans_grown", "scans_once"))
-    print(f"\n### {GROWTH}\n\n| Measure | Result |\n|---|---|")
-    print(f"| Live files at the end | {result['files']} |")
-    print(f"| The last thousand commits | {last:.2f} s, or **{last / first:.2f}** times the first thousand |")
-    print(f"| Opening and scanning it | {grown:.1f} ms, or **{grown - once:.1f} ms** more than if written at once |")
+    runs = []
+    for _ in range(3):
+        os.sync()
+        command = [str(bench.tools / "bin/worker"), f"--target={bench.target}", "growth"]
+        runs.append(json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout))
+        shutil.rmtree(bench.target)
+    median = statistics.median
+    measures = {
+        "Live files at the end": [run["files"] for run in runs],
+        "Seconds for the last thousand commits": [sum(run["commits"][-1000:]) for run in runs],
+        "Times the first thousand": [sum(run["commits"][-1000:]) / sum(run["commits"][:1000]) for run in runs],
+        "Milliseconds more to open and scan than if written at once": [
+            1000 * (median(run["scans_grown"]) - median(run["scans_once"])) for run in runs
+        ],
+    }
+    print(f"\n### {GROWTH}\n\n| Measure | Median | Range |\n|---|--:|--:|")
+    for name, values in measures.items():
+        print(f"| {name} | {median(values):.3g} | {min(values):.3g} to {max(values):.3g} |")
 
 
 def prepare(bench: Bench, scratch: Path) -> list[Case]:

@@ -32,7 +32,7 @@ func (l *Log) WriteCheckpoint(ctx context.Context, s *Snapshot) error {
 	if s.V2Checkpoints() {
 		written, err = l.writeWithSidecar(ctx, s, state)
 	} else {
-		written, err = l.writeActions(ctx, s, checkpointName(s.Version), slices.Concat(headerKinds, fileKinds), checkpointActions(s.headerActions(), state))
+		written, err = l.writeActions(ctx, s, checkpointName(s.Version), slices.Concat(headerKinds, fileKinds), s.headerActions(), state)
 	}
 	if err != nil {
 		return err
@@ -85,20 +85,20 @@ var (
 // writeWithSidecar gives a V2 checkpoint the classic name, under which older readers find its protocol and refuse clearly.
 func (l *Log) writeWithSidecar(ctx context.Context, s *Snapshot, state *fileState) (hint, error) {
 	name := versionPrefix(s.Version) + ".checkpoint." + uuid.NewString() + ".parquet"
-	files, err := l.writeActions(ctx, s, sidecarDir+"/"+name, fileKinds, checkpointActions(nil, state))
+	files, err := l.writeActions(ctx, s, sidecarDir+"/"+name, fileKinds, nil, state)
 	if err != nil {
 		return hint{}, err
 	}
 	actions := append(s.headerActions(),
 		protocol.Action{CheckpointMetadata: &protocol.CheckpointMetadata{Version: s.Version, Tags: map[string]string{addCountTag: strconv.Itoa(len(state.live))}}},
 		protocol.Action{Sidecar: &protocol.Sidecar{Path: name, SizeInBytes: files.SizeInBytes, ModificationTime: time.Now().UnixMilli()}})
-	written, err := l.writeActions(ctx, s, checkpointName(s.Version), slices.Concat(headerKinds, fileKinds, []string{"checkpointMetadata", "sidecar"}), slices.Values(actions))
+	written, err := l.writeActions(ctx, s, checkpointName(s.Version), slices.Concat(headerKinds, fileKinds, []string{"checkpointMetadata", "sidecar"}), actions, &fileState{})
 	written.Size, written.SizeInBytes = written.Size+files.Size, written.SizeInBytes+files.SizeInBytes
 	return written, err
 }
 
-func (l *Log) writeActions(ctx context.Context, s *Snapshot, name string, kinds []string, actions iter.Seq[protocol.Action]) (hint, error) {
-	rows, err := structs.Encode(actions)
+func (l *Log) writeActions(ctx context.Context, s *Snapshot, name string, kinds []string, header []protocol.Action, state *fileState) (hint, error) {
+	rows, err := checkpointRows(header, state)
 	if err != nil {
 		return hint{}, err
 	}
@@ -165,7 +165,40 @@ func (s *Snapshot) headerActions() []protocol.Action {
 	return header
 }
 
-func checkpointActions(header []protocol.Action, state *fileState) iter.Seq[protocol.Action] {
+func checkpointRows(header []protocol.Action, state *fileState) (columnar.Stream, error) {
+	actions, err := structs.Encode(headerAndAdds(header, state))
+	if err != nil {
+		return actions, err
+	}
+	// Tombstones are most of a busy table's rows, and far quicker to encode without the other kinds of action.
+	type removal struct{ Remove *protocol.Remove }
+	removals, err := structs.Encode(func(yield func(removal) bool) {
+		var remove protocol.Remove
+		for _, file := range state.tombstones {
+			remove = *file
+			if remove.DataChange = false; !yield(removal{&remove}) {
+				return
+			}
+		}
+	})
+	schema := actions.Schema
+	return columnar.Produce(schema, func(emit func(columnar.Batch) error) error {
+		if err := actions.Each(emit); err != nil {
+			return err
+		}
+		return removals.Each(func(b columnar.Batch) error {
+			b = b.Spread([]int{schema.Index("remove")}, len(schema.Fields))
+			for i, f := range schema.Fields {
+				if b.Columns[i] == nil {
+					b.Columns[i] = columnar.Nulls(f.Type, b.Rows)
+				}
+			}
+			return emit(b)
+		})
+	}), err
+}
+
+func headerAndAdds(header []protocol.Action, state *fileState) iter.Seq[protocol.Action] {
 	return func(yield func(protocol.Action) bool) {
 		for _, action := range header {
 			if !yield(action) {
@@ -176,12 +209,6 @@ func checkpointActions(header []protocol.Action, state *fileState) iter.Seq[prot
 			add := *file
 			add.DataChange, add.PartitionValues = false, orEmpty(add.PartitionValues)
 			if !yield(protocol.Action{Add: &add}) {
-				return
-			}
-		}
-		for _, file := range state.tombstones {
-			remove := *file
-			if remove.DataChange = false; !yield(protocol.Action{Remove: &remove}) {
 				return
 			}
 		}

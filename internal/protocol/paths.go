@@ -32,6 +32,9 @@ func EncodePath(name string) string {
 // DecodePath is the inverse of EncodePath. A path that is no valid URI was
 // written unencoded, and stands for itself.
 func DecodePath(path string) string {
+	if !strings.Contains(path, "%") {
+		return path
+	}
 	if decoded, err := url.PathUnescape(path); err == nil {
 		return decoded
 	}
