@@ -87,6 +87,7 @@ type failure struct{ error }
 
 // Query translates one.
 func Query(q *syntax.Query, o Options) (_ *Plan, err error) {
+	defer errs.Recover(&err)
 	defer func() {
 		if cause := recover(); cause != nil {
 			f, isFailure := cause.(failure)
