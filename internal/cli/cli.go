@@ -59,7 +59,7 @@ func Main() int {
 func (c console) run(ctx context.Context, args []string) int {
 	a := &app{console: c, options: tarn.Options{MemoryLimit: env.DefaultMemory, TimeZone: time.UTC}}
 	root := a.rootCommand()
-	root.SetArgs(args)
+	root.SetArgs(shieldComment(args))
 	root.SetOut(c.stdout)
 	root.SetErr(c.stderr)
 	command, err := root.ExecuteContextC(ctx)

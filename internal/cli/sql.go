@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/rivo/uniseg"
@@ -61,6 +62,15 @@ func (a *app) sqlCommand() *cobra.Command {
 		return s.explainFailure(command, s.run(ctx, script))
 	})
 	return command
+}
+
+// shieldComment keeps statements that start with a comment from being taken for a flag, by moving them behind a "--".
+func shieldComment(args []string) []string {
+	i := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-- ") })
+	if i < 1 || !slices.Contains(args[:i], "sql") || slices.Contains(args, "--") {
+		return args
+	}
+	return slices.Concat(args[:i], args[i+1:], []string{"--", args[i]})
 }
 
 func (s *scripter) bind(pair string) error {
