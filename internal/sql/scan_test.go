@@ -164,6 +164,13 @@ func TestDuckDBsOwnSQLStaysUsable(t *testing.T) {
 	f.want("SELECT current_setting('autoinstall_known_extensions'), current_setting('autoload_known_extensions')", "false|false")
 }
 
+func TestDuckDBsOwnFunctionsKeepTheSessionsZone(t *testing.T) {
+	f := newFixture(t)
+	for zone, clocks := range map[string]string{"UTC": "12:00|12:00", "-03:30": "08:30|08:30", "-00:30": "11:30|11:30", "+05:45": "17:45|17:45", "CET": "13:00|14:00", "Asia/Kolkata": "17:30|17:30"} {
+		f.want("SET TIME ZONE '"+zone+"'; SELECT strftime(TIMESTAMP '2024-01-01 12:00:00Z', '%H:%M'), strftime(TIMESTAMP '2024-07-01 12:00:00Z', '%H:%M')", clocks)
+	}
+}
+
 func TestACancelledQueryLeavesTheSessionUsable(t *testing.T) {
 	f := newFixture(t)
 	f.run("CREATE TABLE $T AS SELECT id FROM range(300000)")

@@ -4,7 +4,6 @@ package duckdb
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"sync"
 	"time"
@@ -44,11 +43,8 @@ func (q *query) close() {
 // setZone matters only to DuckDB's own functions.
 func (q *query) setZone() error {
 	name := q.zone.String()
-	if _, offset := time.Now().In(q.zone).Zone(); !strings.Contains(name, "/") {
-		name = fmt.Sprintf("UTC%+03d:%02d", offset/3600, max(offset, -offset)/60%60)
-		if offset == 0 {
-			name = "UTC"
-		}
+	if _, err := time.LoadLocation(name); err != nil || name == "" || name == "Local" {
+		name = time.Now().In(q.zone).Format("GMT-07:00") // after UTC it would drop the minutes
 	}
 	return q.run("SET TimeZone = '"+strings.ReplaceAll(name, "'", "''")+"'", types.StructOf(), func(columnar.Batch) error { return nil })
 }
