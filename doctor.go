@@ -49,7 +49,7 @@ func (h *Health) Damaged() bool {
 
 // Doctor examines the table, and changes nothing. Damage is a finding rather than an error, unless the log cannot be read.
 func (t *Table) Doctor(ctx context.Context, options *DoctorOptions) (*Health, error) {
-	r, err := t.maintain.Examine(ctx, t.location, orDefault(options).Deep)
+	r, err := t.maintain.Examine(ctx, t.dml.Env.Label(t.location), orDefault(options).Deep)
 	if err != nil {
 		return nil, t.fail("doctor", err)
 	}

@@ -46,5 +46,5 @@ func (t *Table) fail(op string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return &Error{Op: op, Table: env.Redact(t.location), Err: err}
+	return &Error{Op: op, Table: t.dml.Env.Label(env.Redact(t.location)), Err: err}
 }

@@ -13,7 +13,7 @@ const module = "github.com/tarn/tarn"
 
 // layers runs from the top down. A package imports only from the lines below its own.
 var layers = []string{
-	"internal/testkit/model",
+	"internal/testkit/model internal/catalog/catalogtest",
 	"cmd/tarn bench/worker bench/queries bench/latency bench/feed internal/testkit internal/testkit/faulty internal/testkit/topic internal/testkit/registry",
 	"internal/cli",
 	"sqldriver pipeline examples",
@@ -30,9 +30,14 @@ var layers = []string{
 	"internal/input internal/output",
 	"internal/input/csv internal/input/xlsx",
 	"internal/input/cell internal/input/jsonscan",
+	"internal/catalog/hive internal/catalog/glue internal/catalog/rest internal/catalog/unity internal/catalog/unity/unitytest",
+	"internal/catalog/metastore internal/catalog/remote",
+	"internal/catalog",
 	".",
 	"internal/inside",
-	"internal/dml internal/alter internal/diff internal/maintain",
+	"internal/dml internal/alter internal/maintain",
+	"internal/iceberg",
+	"internal/diff internal/iceberg/format",
 	"internal/scan internal/write",
 	"internal/join internal/curve",
 	"internal/txn",

@@ -3,12 +3,14 @@ package tarn
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/tarn/tarn/internal/deltalog"
 	"github.com/tarn/tarn/internal/dml"
 	"github.com/tarn/tarn/internal/env"
 	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/iceberg"
 	"github.com/tarn/tarn/internal/maintain"
 	"github.com/tarn/tarn/internal/parallel"
 	"github.com/tarn/tarn/internal/txn"
@@ -62,8 +64,9 @@ func NewTable(location string, options *Options) (*Table, error) {
 		return nil, t.fail("open", err)
 	}
 	log := deltalog.New(e)
-	t.maintain = maintain.Table{Env: e, Log: log, Hooks: []txn.Hook{txn.Checkpoints(log)}}
-	t.dml = dml.Table{Env: e, Log: log, Hooks: []txn.Hook{txn.Checkpoints(log), t.maintain.AutoCompact}}
+	hooks := []txn.Hook{txn.Checkpoints(log), iceberg.Pair{Env: e, Log: log}.Hook}
+	t.maintain = maintain.Table{Env: e, Log: log, Hooks: hooks}
+	t.dml = dml.Table{Env: e, Log: log, Hooks: append(slices.Clip(hooks), t.maintain.AutoCompact)}
 	return t, nil
 }
 

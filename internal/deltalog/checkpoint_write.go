@@ -23,6 +23,9 @@ func (l *Log) WriteCheckpoint(ctx context.Context, s *Snapshot) error {
 	if err := s.CheckWrite(); err != nil {
 		return err
 	}
+	if err := l.env.Publish(ctx, s.Version); err != nil {
+		return err
+	}
 	state, err := s.state(ctx, nil)
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/tarn/tarn/internal/env"
 	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/storage"
 )
@@ -108,5 +109,7 @@ func (l *Log) ThinChecksums(ctx context.Context, s *Snapshot) {
 	for age := range min(s.CheckpointInterval(), s.Version-keptChecksums+1) {
 		names = append(names, checksumName(s.Version-keptChecksums-age))
 	}
-	l.env.DeleteLeftovers(ctx, names)
+	if permits, _ := l.env.Permits(ctx, env.CleaningLog); permits { // without an answer they just stay
+		l.env.DeleteLeftovers(ctx, names)
+	}
 }

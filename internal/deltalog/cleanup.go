@@ -38,6 +38,9 @@ func (l *Log) CleanUp(ctx context.Context, s *Snapshot, dryRun bool) (deleted []
 	if err := s.CheckWrite(); err != nil {
 		return nil, err
 	}
+	if permits, err := l.env.Permits(ctx, env.CleaningLog); !permits {
+		return nil, err
+	}
 	found, err := l.list(ctx, 0)
 	if err != nil {
 		return nil, err

@@ -70,6 +70,9 @@ func (l *Log) ReadCommit(ctx context.Context, version int64) (*Commit, error) {
 	return &Commit{Version: version, Actions: actions, File: file}, nil
 }
 
+// ErrUndecodable marks a file that was read whole and holds no commit. A store's own ErrCorrupt says nothing of the content.
+var ErrUndecodable = errs.New(errs.ErrCorrupt, "the log file is damaged")
+
 func (l *Log) readActions(ctx context.Context, name string) ([]protocol.Action, storage.Info, error) {
 	data, file, err := storage.ReadAll(ctx, l.env.Store, name)
 	if err != nil {
@@ -77,7 +80,7 @@ func (l *Log) readActions(ctx context.Context, name string) ([]protocol.Action, 
 	}
 	actions, err := protocol.DecodeCommit(data)
 	if err != nil {
-		return nil, file, errs.New(errs.ErrCorrupt, "the log file %s is damaged: %w", name, err)
+		return nil, file, errs.New(ErrUndecodable, "the log file %s is damaged: %w", name, err)
 	}
 	return actions, file, nil
 }

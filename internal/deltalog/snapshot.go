@@ -134,6 +134,9 @@ func (s *Snapshot) after(commits ...*Commit) (_ *Snapshot, err error) {
 		return nil, errs.New(errs.ErrCorrupt, "the log has no protocol or no metadata at version %d", next.Version)
 	}
 	if d := next.Definition; d == nil || d.Protocol != next.protocol || d.Metadata != next.metadata {
+		if next.protocol.CatalogManaged() && s.log.env.Owner() == nil {
+			return nil, protocol.ErrNeedsCatalog
+		}
 		if next.Definition, err = protocol.Define(next.protocol, next.metadata); err != nil {
 			return nil, err
 		}

@@ -34,7 +34,23 @@ func Rows(ctx context.Context, from, to Version, o Options) (rows columnar.Strea
 	if err != nil {
 		return rows, err
 	}
-	key, err := schema.FindAll(o.Key)
+	var streams [2]columnar.Stream
+	var count int64
+	for i, s := range sides {
+		if streams[i], err = s.conform(s.scanner.Rows(ctx, s.files, s.columnsIn(schema), s.filter), schema); err != nil {
+			return rows, err
+		}
+		for _, file := range s.files {
+			count += max(file.LiveRows(), file.Size/64)
+		}
+	}
+	return Streams(ctx, from.Env, streams, count, o.Key)
+}
+
+// Streams is Rows for two of one schema, each of which is read twice. They have about so many rows together.
+func Streams(ctx context.Context, e *env.Env, sides [2]columnar.Stream, count int64, keyNames []string) (rows columnar.Stream, err error) {
+	schema := sides[0].Schema
+	key, err := schema.FindAll(keyNames)
 	if err != nil {
 		return rows, fmt.Errorf("the key: %w", err)
 	}
@@ -42,7 +58,7 @@ func Rows(ctx context.Context, from, to Version, o Options) (rows columnar.Strea
 		return rows, errs.New(errs.ErrInvalid, "a key cannot hold a map or a variant, because those cannot be compared")
 	}
 	result := types.StructOf(append(slices.Clone(schema.Fields), protocol.ChangeColumns[0])...)
-	c := comparison{env: from.Env, sides: sides, schema: schema, key: key}
+	c := comparison{env: e, sides: sides, count: count, schema: schema, key: key}
 	return columnar.Produce(result, func(emit func(columnar.Batch) error) error {
 		return c.run(ctx, &pairer{keyed: len(key) > 0, out: columnar.NewBuilder(result), emit: emit})
 	}), result.CheckNames()
@@ -50,21 +66,23 @@ func Rows(ctx context.Context, from, to Version, o Options) (rows columnar.Strea
 
 type comparison struct {
 	env    *env.Env
-	sides  [2]side
+	sides  [2]columnar.Stream
+	count  int64
 	schema *types.Type
 	key    []int
 }
 
+// each visits a side's rows with their hashes.
+func (c comparison) each(side columnar.Stream, visit func(b columnar.Batch, hashes []uint64) error) error {
+	return side.Each(func(b columnar.Batch) error { return visit(b, b.Hashes(c.schema, columnar.Identical)) })
+}
+
 // balances sums hashes by their low bits, adding those of one side and taking away those of the other.
 // Most rows of a rewritten file are on both sides and leave a balance of 0, so they need no sorting.
-func (c comparison) balances(ctx context.Context) ([]uint64, error) {
-	var rows int64
-	for _, file := range slices.Concat(c.sides[0].files, c.sides[1].files) {
-		rows += max(file.LiveRows(), file.Size/64)
-	}
-	sums := make([]uint64, 1<<bits.Len64(uint64(min(rows, c.env.Memory/256))))
+func (c comparison) balances() ([]uint64, error) {
+	sums := make([]uint64, 1<<bits.Len64(uint64(min(c.count, c.env.Memory/256))))
 	for i, s := range c.sides {
-		err := s.each(ctx, c.schema, func(b columnar.Batch, hashes []uint64) error {
+		err := c.each(s, func(b columnar.Batch, hashes []uint64) error {
 			for _, hash := range hashes {
 				sums[hash&uint64(len(sums)-1)] += (hash | 1) * uint64(2*i-1)
 			}
@@ -79,7 +97,7 @@ func (c comparison) balances(ctx context.Context) ([]uint64, error) {
 }
 
 func (c comparison) run(ctx context.Context, p *pairer) error {
-	sums, err := c.balances(ctx)
+	sums, err := c.balances()
 	if err != nil {
 		return err
 	}
@@ -92,7 +110,7 @@ func (c comparison) run(ctx context.Context, p *pairer) error {
 	sorter := spill.NewSorter(types.Tuple(keyType, long, long, c.schema), []int{candidateKey, candidateHash}, c.env.Pool, c.env.Memory/8, c.env.TempDir)
 	defer sorter.Close()
 	for i, s := range c.sides {
-		err := s.each(ctx, c.schema, func(b columnar.Batch, hashes []uint64) (err error) {
+		err := c.each(s, func(b columnar.Batch, hashes []uint64) (err error) {
 			var runs columnar.Runs
 			for row, hash := range hashes {
 				if sums[hash&uint64(len(sums)-1)] != 0 {

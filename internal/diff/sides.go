@@ -112,12 +112,3 @@ func (s side) columnsIn(schema *types.Type) []int {
 func (s side) conform(rows columnar.Stream, schema *types.Type) (columnar.Stream, error) {
 	return write.Convert(rows, schema, s.scanner.Env.Zone)
 }
-
-// each visits the side's rows in a schema, with their hashes.
-func (s side) each(ctx context.Context, schema *types.Type, visit func(b columnar.Batch, hashes []uint64) error) error {
-	rows, err := s.conform(s.scanner.Rows(ctx, s.files, s.columnsIn(schema), s.filter), schema)
-	if err != nil {
-		return err
-	}
-	return rows.Each(func(b columnar.Batch) error { return visit(b, b.Hashes(schema, columnar.Identical)) })
-}

@@ -53,6 +53,11 @@ func (op *operation) begin(ctx context.Context, in Input, schema *types.Type, r 
 	if err != nil {
 		return err
 	}
+	if current == nil && !op.dryRun {
+		if in.Properties, err = op.Env.NewProperties(ctx, in.Properties); err != nil {
+			return err
+		}
+	}
 	table, err := op.define(in, schema, current, r)
 	if err != nil {
 		return err

@@ -60,14 +60,13 @@ var errForeignFiles = errs.New(errs.ErrInvalid, "a new table would leave them ou
 func (op *operation) checkFolder(ctx context.Context, refuses, repeats bool) error {
 	var found error
 	err := op.Env.Store.Walk(ctx, func(file storage.Info) error {
-		id, _ := strings.CutPrefix(strings.TrimSuffix(path.Base(file.Name), ".parquet"), "part-")
-		if !strings.HasSuffix(file.Name, ".parquet") || strings.HasPrefix(file.Name, "_") || uuid.Validate(id) == nil {
+		if !strings.HasSuffix(file.Name, ".parquet") || strings.HasPrefix(file.Name, "_") || hasRandomName(file, "part-", ".parquet") {
 			return nil
 		}
 		if found = fmt.Errorf("the folder has Parquet files, such as %s: %w", file.Name, errForeignFiles); !refuses {
 			return found
 		}
-		if ours, err := op.wroteDataFile(ctx, file); !ours {
+		if ours, err := wroteDataFile(ctx, op.Env.Store, file); !ours {
 			return cmp.Or(err, found)
 		}
 		return nil
@@ -81,12 +80,25 @@ func (op *operation) checkFolder(ctx context.Context, refuses, repeats bool) err
 	return nil
 }
 
+func hasRandomName(file storage.Info, prefix, suffix string) bool {
+	return uuid.Validate(strings.TrimPrefix(strings.TrimSuffix(path.Base(file.Name), suffix), prefix)) == nil
+}
+
+// IsLeftover reports whether a write or a clone that has not committed may have made a file in a table's folder.
+func IsLeftover(ctx context.Context, store storage.Store, file storage.Info) (bool, error) {
+	if storage.IsTemporary(path.Base(file.Name)) || strings.HasPrefix(file.Name, "_change_data/") ||
+		hasRandomName(file, "part-", ".parquet") || hasRandomName(file, "deletion_vector_", ".bin") {
+		return true, nil
+	}
+	return wroteDataFile(ctx, store, file)
+}
+
 // wroteDataFile reports whether Tarn made a file for a table, or it is gone. Spark's have the same names, so the footer decides.
-func (op *operation) wroteDataFile(ctx context.Context, file storage.Info) (bool, error) {
+func wroteDataFile(ctx context.Context, store storage.Store, file storage.Info) (bool, error) {
 	if base := path.Base(file.Name); !strings.HasPrefix(base, "part-") || !strings.Contains(base, "-c000") {
 		return false, nil
 	}
-	object, err := op.Env.Store.Open(ctx, file.Name, file.Size)
+	object, err := store.Open(ctx, file.Name, file.Size)
 	if errors.Is(err, storage.ErrNotFound) {
 		return true, nil
 	}

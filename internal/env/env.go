@@ -34,6 +34,8 @@ type Env struct {
 	Memory  int64
 	TempDir string
 	Zone    *time.Location
+	// Entry is nil unless the table was opened by name.
+	Entry *Entry
 }
 
 // Locate gives an Env that has its Pool the store of a location, unless it has one already.

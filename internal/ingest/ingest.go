@@ -7,19 +7,20 @@ import (
 	"fmt"
 	"hash/crc32"
 	"regexp"
-	"strings"
 	"time"
 
 	"github.com/tarn/tarn"
+	"github.com/tarn/tarn/internal/catalog"
 	"github.com/tarn/tarn/internal/dml"
-	"github.com/tarn/tarn/internal/input"
 	"github.com/tarn/tarn/internal/stream"
 )
 
 // Job is one source and its table.
 type Job struct {
-	Topic    *stream.Topic
-	Location string
+	Topic *stream.Topic
+	// Table is a name in Catalogs, or a location.
+	Table    string
+	Catalogs *catalog.Catalogs
 	Options  tarn.Options
 	// Schema is DDL for some columns.
 	Schema      string
@@ -45,18 +46,23 @@ const appPrefix = "tarn-ingest:"
 
 var unsafeInName = regexp.MustCompile(`[^\w.-]`)
 
-func (j *Job) open() error {
+func (j *Job) open(ctx context.Context) error {
 	// The name may be long, and may differ from another only in letter case.
 	const longest = 100
 	name := unsafeInName.ReplaceAllString(j.Topic.Name, "_")
-	dir := fmt.Sprintf("_ingest/%s-%08x", name[:min(len(name), longest)], crc32.ChecksumIEEE([]byte(j.Topic.Name)))
+	dir := fmt.Sprintf("%s/%s-%08x", catalog.IngestFolder, name[:min(len(name), longest)], crc32.ChecksumIEEE([]byte(j.Topic.Name)))
 	j.sink = &stream.Sink{App: appPrefix + j.Topic.Name, Tables: map[string]*stream.Table{}, Disposable: true}
-	stem := strings.TrimSuffix(input.QuarantineOf(j.Location), stream.QuarantineSuffix)
-	for _, suffix := range []string{"", stream.QuarantineSuffix, stream.StateSuffix} {
-		t, err := stream.NewTable(stem+suffix, &j.Options)
-		if j.sink.Tables[suffix] = t; err != nil {
+	target, err := j.Catalogs.Creatable(ctx, j.Table, &j.Options)
+	if err != nil {
+		return err
+	}
+	j.sink.Tables[""] = stream.NewTable(target.Table)
+	for _, suffix := range []string{stream.QuarantineSuffix, stream.StateSuffix} {
+		t, err := j.Catalogs.Beside(ctx, target, suffix, &j.Options)
+		if err != nil {
 			return err
 		}
+		j.sink.Tables[suffix] = stream.NewTable(t)
 	}
 	e := j.sink.Tables[""].DML.Env
 	j.sink.Journal, j.Topic.Zone, j.Topic.Pool = &stream.Journal{Store: e.Store, Dir: dir}, e.Zone, e.Pool
@@ -69,7 +75,7 @@ const lookEvery, lastBatch, longestPause = time.Second, 20 * time.Second, 30 * t
 
 // Run goes on until the context ends, and then commits what has come.
 func (j *Job) Run(stop context.Context) error {
-	if err := j.open(); err != nil {
+	if err := j.open(stop); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(stop))

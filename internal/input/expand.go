@@ -20,6 +20,8 @@ func (in *Input) expand(ctx context.Context, names []string) (sources []source, 
 		var found []source
 		if name == "-" {
 			found, err = in.spool(ctx, "standard input", func() (io.ReadCloser, error) { return io.NopCloser(in.options.Stdin), nil })
+		} else if in.options.Tables[name] != nil {
+			found = []source{{name: name, isTable: true}}
 		} else if storage.IsRemote(name) {
 			found, err = in.expandURL(ctx, name, in.options)
 		} else {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tarn/tarn"
 	"github.com/tarn/tarn/internal/env"
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/input/cell"
@@ -41,6 +42,8 @@ type Options struct {
 	// Declared gives the types of columns that the user has named, and Table those
 	// of the destination. Text is parsed as these, and inferred otherwise. Either may be nil.
 	Declared, Table *types.Type
+	// Tables has the inputs that are names in a catalog.
+	Tables map[string]*tarn.Table
 	// Supplied names the destination's columns that have defaults or generated values.
 	Supplied []string
 	// Updates says that the rows will replace stored values, so that a column which

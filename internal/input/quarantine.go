@@ -8,7 +8,6 @@ import (
 	"io"
 	"math"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -38,14 +37,6 @@ type quarantined struct {
 	At       time.Time `tarn:"quarantined_at"`
 }
 
-// QuarantineOf returns the location of the table that takes another's bad rows.
-func QuarantineOf(table string) string {
-	if base := filepath.Base(table); base == "." || base == ".." {
-		table, _ = filepath.Abs(table) // without it the table itself cannot be opened
-	}
-	return strings.TrimRight(table, "/") + "_quarantine"
-}
-
 // Add is an Options.OnBadRow.
 func (q *Quarantine) Add(bad BadRow) (err error) {
 	if q.file == nil {
@@ -64,15 +55,8 @@ func (q *Quarantine) Add(bad BadRow) (err error) {
 	return q.encoder.Encode(row)
 }
 
-// Store appends the rows, if there are any, to a table.
-func (q *Quarantine) Store(ctx context.Context, location string, options *tarn.Options, txn *tarn.Txn) error {
-	if q.Rows == 0 {
-		return nil
-	}
-	table, err := tarn.NewTable(location, options)
-	if err != nil {
-		return err
-	}
+// Store appends the rows to a table.
+func (q *Quarantine) Store(ctx context.Context, table *tarn.Table, txn *tarn.Txn) error {
 	rows, err := q.Stream()
 	if err != nil {
 		return err

@@ -57,8 +57,11 @@ type tableReader struct {
 	snapshot *tarn.Snapshot
 }
 
-func (r *tableReader) inspect(ctx context.Context, src source) (*types.Type, *shape, error) {
-	table, err := tarn.NewTable(src.name, &tarn.Options{MemoryLimit: r.options.Memory, Threads: r.options.Threads, TimeZone: r.options.Zone})
+func (r *tableReader) inspect(ctx context.Context, src source) (_ *types.Type, _ *shape, err error) {
+	table := r.options.Tables[src.name]
+	if table == nil {
+		table, err = tarn.NewTable(src.name, &tarn.Options{MemoryLimit: r.options.Memory, Threads: r.options.Threads, TimeZone: r.options.Zone})
+	}
 	if err == nil {
 		r.snapshot, err = table.Latest(ctx)
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/tarn/tarn/internal/deltalog"
+	"github.com/tarn/tarn/internal/env"
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/internal/scan"
@@ -36,6 +37,9 @@ func (t Table) AutoCompact(ctx context.Context, s *deltalog.Snapshot) error {
 	period := int64(lookEvery) << min(6, bits.Len64(uint64(s.CheckpointBytes()>>20)))
 	if !s.AutoCompacts() || s.Version == 0 || s.Version%period != 0 {
 		return nil
+	}
+	if permits, err := t.Env.Permits(ctx, env.Reorganizing); !permits {
+		return err
 	}
 	o := &optimizer{Table: t, parameters: map[string]string{"auto": "true"}, written: map[protocol.FileKey]bool{}}
 	bins, err := o.planAuto(ctx, s)

@@ -36,6 +36,9 @@ const copiesAtOnce = 8
 
 // Clone makes a table of a version of another. A shallow one names that table's files, and a deep one has copies.
 func (t Table) Clone(ctx context.Context, from *env.Env, source *deltalog.Snapshot, location string, spec Clone) (r Result, err error) {
+	if own, _ := protocol.ResolvePath(t.Env.Absolute("file")); spec.Shallow && t.Env.Entry != nil && !t.Env.MayName(own) {
+		return r, errs.New(errs.ErrUnsupported, "its catalog keeps this table to the files of its own folder, so it cannot be a shallow clone; make a deep one, or clone to a path")
+	}
 	if root, _ := protocol.ResolvePath(from.Absolute("file")); spec.Shallow && !t.Env.MayName(root) {
 		return r, errs.New(errs.ErrUnsupported, "a shallow clone must be a local table, or in a store of its source's kind, and both must be opened by their locations")
 	}
@@ -98,6 +101,11 @@ func (t Table) beginClone(ctx context.Context, source *deltalog.Snapshot, spec C
 	}
 	if err = cmp.Or(source.CheckWrite(), err); err != nil {
 		return nil, err
+	}
+	if old == nil {
+		if spec.Properties, err = t.Env.NewProperties(ctx, spec.Properties); err != nil {
+			return nil, err
+		}
 	}
 	change := t.begin(old, "CLONE", nil)
 	if change.Definition, err = clonedDefinition(source.Definition, spec.Properties); err != nil {

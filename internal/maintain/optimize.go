@@ -11,6 +11,7 @@ import (
 
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/deltalog"
+	"github.com/tarn/tarn/internal/env"
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/expr"
 	"github.com/tarn/tarn/internal/protocol"
@@ -71,6 +72,9 @@ func (t Table) optimize(ctx context.Context, spec Optimize, alsoPurge map[string
 	for more := true; more; {
 		err := txn.UntilWon(ctx, func() error {
 			s, err := t.writable(ctx)
+			if err == nil {
+				err = t.Env.CheckPermits(ctx, env.Reorganizing, "OPTIMIZE or REORG")
+			}
 			if err != nil {
 				return err
 			}

@@ -15,6 +15,8 @@ import (
 	"github.com/tarn/tarn/internal/deltalog"
 	"github.com/tarn/tarn/internal/env"
 	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/iceberg"
+	"github.com/tarn/tarn/internal/literal"
 	"github.com/tarn/tarn/internal/parquetio"
 	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/internal/txn"
@@ -39,6 +41,9 @@ type Vacuumed struct {
 // Vacuum deletes the files that no version within the retention needs, and the expired part of the log.
 func (t Table) Vacuum(ctx context.Context, spec Vacuum) (v Vacuumed, err error) {
 	s, err := t.writable(ctx)
+	if err == nil {
+		err = t.Env.CheckPermits(ctx, env.CleaningData, "VACUUM")
+	}
 	if err != nil {
 		return v, err
 	}
@@ -54,11 +59,15 @@ func (t Table) Vacuum(ctx context.Context, spec Vacuum) (v Vacuumed, err error) 
 	if err != nil {
 		return v, err
 	}
+	var unneeded []storage.Info
 	err = txn.UntilWon(ctx, func() (err error) {
 		if s, err = t.writable(ctx); err != nil {
 			return err
 		}
-		if v.Files, err = t.unneeded(ctx, s, present, cutoff); err != nil || spec.DryRun || len(v.Files) == 0 {
+		if unneeded, err = t.unneeded(ctx, s, present, cutoff); err == nil {
+			v.Files, err = iceberg.Folder{Env: t.Env}.Spare(ctx, unneeded, cutoff, spec.DryRun)
+		}
+		if err != nil || spec.DryRun || len(v.Files) == 0 {
 			v.Version = s.Version
 			return err
 		}
@@ -68,6 +77,9 @@ func (t Table) Vacuum(ctx context.Context, spec Vacuum) (v Vacuumed, err error) 
 		v.Outcome, err = announcement.Commit(ctx)
 		return err
 	})
+	if spared := countMissing(unneeded, v.Files); err == nil && spared > 0 {
+		v.Warnings = append(v.Warnings, "Iceberg still shows "+literal.Count(spared, "file")+" that the table no longer needs; run tarn iceberg sync, and vacuum again after the retention")
+	}
 	if err == nil && !spec.DryRun {
 		v.Files, err = t.deleteUnlessAdded(ctx, s, v.Files)
 	}
@@ -75,6 +87,17 @@ func (t Table) Vacuum(ctx context.Context, spec Vacuum) (v Vacuumed, err error) 
 		v.LogFiles, err = t.Log.CleanUp(ctx, s, spec.DryRun)
 	}
 	return v, afterSteps(v.Outcome, err)
+}
+
+func countMissing(files, among []storage.Info) int {
+	missing := map[string]bool{}
+	for _, file := range files {
+		missing[file.Name] = true
+	}
+	for _, file := range among {
+		delete(missing, file.Name)
+	}
+	return len(missing)
 }
 
 // unneeded returns the files that were removed before a cutoff, or that no commit names and that are older than it.

@@ -90,3 +90,27 @@ func (f *File) HoldsPlainly(column types.Field) bool {
 	isTime := column.Type.Kind == types.Timestamp || column.Type.Kind == types.TimestampNTZ
 	return err == nil && m.typ.Equal(column.Type) && !m.unsigned && (!isTime || m.nanosPerUnit == 1000) && (!column.Type.Kind.IsTemporal() || !f.julianDates)
 }
+
+// Identified returns the file's schema with each field's id, or 0, in a mapping. A column that other engines could fail on is VOID.
+func (f *File) Identified() *types.Type { return f.root.identified() }
+
+func (n *node) identified() *types.Type {
+	if n.isLeaf() {
+		if m, err := n.meaning(); err == nil && !m.unsigned && m.nanosPerUnit != 1 {
+			return m.typ
+		}
+		return types.Of(types.Void)
+	}
+	t := &types.Type{Kind: n.kind, Fields: make([]types.Field, len(n.children))}
+	for i, child := range n.children {
+		name := child.name
+		if n.kind != types.Struct {
+			name = map[types.Kind][]string{types.Array: {"element"}, types.Map: {"key", "value"}}[n.kind][i]
+		}
+		t.Fields[i] = types.Field{Name: name, Type: child.identified(), Nullable: true, Mapping: &types.Mapping{Name: name, ID: child.element.FieldID}}
+	}
+	return t
+}
+
+// HasLegacyCalendar reports whether Spark has written early dates or times as Julian ones.
+func (f *File) HasLegacyCalendar() bool { return f.julianDates || f.julianInt96 }

@@ -51,6 +51,7 @@ func (d *Definition) Apply(change Change) (next *Definition, warnings []string, 
 	if err := draft.setProperties(change, wanted.properties); err != nil {
 		return nil, nil, err
 	}
+	implied := draft.implyIceberg(wanted.properties)
 	if err := draft.setSchema(change, d); err != nil {
 		return nil, nil, err
 	}
@@ -65,12 +66,12 @@ func (d *Definition) Apply(change Change) (next *Definition, warnings []string, 
 		return nil, nil, err
 	}
 	if !d.Same(next) {
-		err = cmp.Or(next.checkNames(), next.checkNewVoids(d))
+		err = cmp.Or(next.checkNames(), next.checkNewVoids(d), next.checkIceberg(d))
 	}
 	if err == nil {
 		err = next.CheckWrite()
 	}
-	return next, append(warnings, next.awkwardNames(d)...), err
+	return next, slices.Concat(implied, warnings, next.awkwardNames(d)), err
 }
 
 // setProperties changes a draft, as setSchema does.

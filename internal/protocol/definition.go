@@ -76,6 +76,11 @@ func (d *Definition) Same(other *Definition) bool {
 // PartitionSchema is the struct of the partition columns, as they are stored.
 func (d *Definition) PartitionSchema() *types.Type { return d.Stored.Select(d.PartitionColumns) }
 
+// ShowsAs reports whether the columns, partitioning and comment are those of other metadata.
+func (m *Metadata) ShowsAs(other *Metadata) bool {
+	return m.SchemaString == other.SchemaString && slices.Equal(m.PartitionColumns, other.PartitionColumns) && reflect.DeepEqual(m.Description, other.Description)
+}
+
 func sameMetadata(a, b *Metadata) bool {
 	return sameContent(a, b) && reflect.DeepEqual(a.Name, b.Name) && reflect.DeepEqual(a.Description, b.Description)
 }

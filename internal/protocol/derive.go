@@ -27,7 +27,7 @@ var keptByRestore = []string{inCommitTimestampsKey, timestampsSinceKey, timestam
 // that has been handed out since, such as an identity value or the id of a column, can be again.
 func (d *Definition) Restoring(earlier *Definition) (*Definition, error) {
 	m := earlier.Metadata.withOwnProperties()
-	for _, key := range keptByRestore {
+	for _, key := range slices.Concat(keptByRestore, d.fixedByCatalog()) {
 		if delete(m.Configuration, key); d.Property(key) != "" {
 			m.Configuration[key] = d.Property(key)
 		}
@@ -78,16 +78,19 @@ func (d *Definition) Cloned() (*Definition, error) {
 	clone := &Definition{Protocol: d.Protocol, Metadata: d.Metadata.withOwnProperties()}
 	m := clone.Metadata
 	m.ID, m.Name, m.CreatedTime = uuid.NewString(), nil, new(time.Now().UnixMilli())
-	for _, key := range []string{timestampsSinceKey, timestampsSinceTimeKey, protectedBeforeKey, rowVersionColumnKey} {
+	for _, key := range []string{timestampsSinceKey, timestampsSinceTimeKey, protectedBeforeKey, rowVersionColumnKey, CatalogIDKey} {
 		delete(m.Configuration, key)
 	}
 	if d.Property(AutoCompactKey) == "" {
 		m.Configuration[AutoCompactKey] = "true"
 	}
+	if d.Protocol.CatalogManaged() { // the catalog manages only the source
+		clone.Protocol = d.Protocol.Without(catalogManaged)
+	}
 	if err := clone.nameRowTrackingColumns(); err != nil {
 		return nil, err
 	}
-	return Define(d.Protocol, m)
+	return Define(clone.Protocol, m)
 }
 
 // WithoutNewVectors returns the definition under which no deletion vector is written.
@@ -115,6 +118,7 @@ func (p *Protocol) Without(name string) *Protocol {
 // DroppedByReplace returns the properties that go when the table is defined anew. Those that its log and files rest on stay.
 func (d *Definition) DroppedByReplace() []string {
 	return slices.DeleteFunc(slices.Collect(maps.Keys(d.Metadata.Configuration)), func(key string) bool {
-		return slices.Contains(maintained, key) || slices.Contains(keptByRestore, key) || key == AutoCompactKey || key == rowTrackingKey || strings.HasPrefix(key, "delta.columnMapping.")
+		return slices.Contains(maintained, key) || slices.Contains(keptByRestore, key) || slices.Contains(d.fixedByCatalog(), key) ||
+			key == AutoCompactKey || key == rowTrackingKey || strings.HasPrefix(key, "delta.columnMapping.")
 	})
 }

@@ -24,6 +24,7 @@ type feature struct {
 
 // The features that code asks for by name.
 const (
+	catalogManaged        = "catalogManaged"
 	columnMapping         = "columnMapping"
 	inCommitTimestamp     = "inCommitTimestamp"
 	materializePartitions = "materializePartitionColumns"
@@ -50,6 +51,7 @@ var features = []feature{
 	{name: "typeWidening", forReaders: true, inUse: (*Definition).TypeWidening},
 	{name: v2Checkpoint, forReaders: true, inUse: wantsV2Checkpoints},
 	{name: "vacuumProtocolCheck", forReaders: true},
+	{name: catalogManaged, forReaders: true, requires: inCommitTimestamp},
 	{name: "allowColumnDefaults", inUse: columnHas(DefaultKey)},
 	{name: "checkpointProtection"},
 	{name: DomainMetadataFeature},
@@ -58,7 +60,7 @@ var features = []feature{
 	{name: inCommitTimestamp, inUse: propertyIsTrue(inCommitTimestampsKey)},
 	{name: materializePartitions},
 	{name: "icebergCompatV1", onlyUnused: true, inUse: propertyIsTrue("delta.enableIcebergCompatV1")},
-	{name: "icebergCompatV2", onlyUnused: true, inUse: propertyIsTrue("delta.enableIcebergCompatV2")},
+	{name: icebergCompat, inUse: propertyIsTrue(icebergCompatKey)},
 }
 
 // earlyNames are those under which real logs hold features from before they were final.

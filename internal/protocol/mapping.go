@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -48,6 +49,7 @@ func (d *Definition) mapColumns() (_ *types.Type, err error) {
 			err = errs.New(errs.ErrCorrupt, "the table has column mapping, but column %q has no physical name or no id", f.Name)
 		default:
 			f.Mapping = &mapping
+			return withNestedIDs(f)
 		}
 		return f
 	}), err
@@ -70,14 +72,18 @@ func (d *Definition) assignMapping(before *Definition, replaces bool) error {
 	}
 	highest, upgrading := d.number(maxColumnIDKey, 0, 0), before != nil && from == "none"
 	if upgrading { // any entries are left over from a mapping that was given up
-		d.Schema = d.Schema.MapFields(func(f types.Field) types.Field { return f.Without(columnIDKey, physicalNameKey) })
+		d.Schema = d.Schema.MapFields(func(f types.Field) types.Field { return f.Without(columnIDKey, physicalNameKey, nestedIDsKey) })
 	} else if before != nil {
 		before.Schema.Walk(func(_ []string, f types.Field) {
 			if id := 0; f.Lookup(columnIDKey, &id) {
 				highest = max(highest, id)
 			}
+			if ids := (map[string]int{}); f.Lookup(nestedIDsKey, &ids) {
+				highest = slices.Max(slices.AppendSeq([]int{highest}, maps.Values(ids)))
+			}
 		})
 	}
+	firstNew := highest + 1
 	d.Schema = d.Schema.MapFields(func(f types.Field) types.Field {
 		if f.Metadata[physicalNameKey] != nil {
 			return f
@@ -87,8 +93,9 @@ func (d *Definition) assignMapping(before *Definition, replaces bool) error {
 			name = f.Name
 		}
 		d.Metadata.Configuration[maxColumnIDKey] = strconv.Itoa(highest)
-		return f.With(columnIDKey, highest).With(physicalNameKey, name)
+		return f.With(columnIDKey, highest).With(physicalNameKey, name).Without(nestedIDsKey)
 	})
+	d.assignNestedIDs(firstNew, highest)
 	return nil
 }
 

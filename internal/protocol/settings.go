@@ -51,7 +51,7 @@ func (d *Definition) TxnsExpire() bool { return d.Property(txnRetentionKey) != "
 
 // FileColumns returns the positions of the columns that new files hold, in their order there.
 func (d *Definition) FileColumns() []int {
-	if d.Protocol.Has(materializePartitions) || d.flag(partitionsInFilesKey, false) {
+	if d.Protocol.Has(materializePartitions) || d.flag(partitionsInFilesKey, false) || d.IcebergCompatible() {
 		return slices.Concat(d.DataColumns, d.PartitionColumns)
 	}
 	return d.DataColumns

@@ -44,9 +44,12 @@ func (t *Txn) finish(ctx context.Context, commit *deltalog.Commit) (Outcome, err
 	}
 	if err = cmp.Or(err, statErr); err == nil {
 		t.Log.Committed(committed, file)
-		err = cmp.Or(t.keepUp(ctx, committed), checksumErr)
+		err = cmp.Or(t.Env.Publish(ctx, commit.Version), t.keepUp(ctx, committed), checksumErr)
 	}
 	outcome := Outcome{Version: commit.Version, Committed: true}
+	if t.base != nil && t.base.WantsIceberg() && !t.Definition.WantsIceberg() {
+		outcome.Warnings = append(outcome.Warnings, "the table no longer asks for Iceberg's metadata, so Iceberg's readers keep seeing its old rows until you run tarn iceberg sync")
+	}
 	if err != nil {
 		outcome.Warnings = append(outcome.Warnings, fmt.Sprintf("version %d is committed, but the upkeep after it failed: %v", commit.Version, err))
 	}
@@ -55,6 +58,9 @@ func (t *Txn) finish(ctx context.Context, commit *deltalog.Commit) (Outcome, err
 
 // keepUp runs the hooks. A checkpoint counts the files, which lets the checksums start again after a gap.
 func (t *Txn) keepUp(ctx context.Context, committed *deltalog.Snapshot) (err error) {
+	if t.Env.Entry != nil && (t.base == nil || !committed.Metadata.ShowsAs(t.base.Metadata)) {
+		err = t.Env.Entry.Update(ctx, committed.Definition)
+	}
 	for _, hook := range t.Hooks {
 		err = cmp.Or(err, guarded(ctx, hook, committed))
 	}
@@ -82,6 +88,9 @@ func guarded(ctx context.Context, hook Hook, committed *deltalog.Snapshot) (err 
 // checkNotBuried fails if clean-up could have freed the version's name while the
 // process stood still between checking and publishing. No reader would see such a commit.
 func (t *Txn) checkNotBuried(ctx context.Context) error {
+	if t.Env.Owner() != nil { // a catalog never gives a version out twice
+		return nil
+	}
 	intact, err := t.baseIsIntact(ctx)
 	// Without an answer, only the time tells: a rival's commit must expire before it is cleaned up. Half allows for other clocks.
 	stalled := time.Since(t.checked) >= t.Definition.LogRetention()/2

@@ -20,6 +20,9 @@ func (t *Txn) nextVersion() int64 {
 
 // prepare makes the commit that would follow t.base. Its time and row ids hold for this attempt only.
 func (t *Txn) prepare(ctx context.Context) (*deltalog.Commit, error) {
+	if err := t.checkIceberg(ctx); err != nil {
+		return nil, err
+	}
 	now := time.Now().UnixMilli()
 	info := &protocol.CommitInfo{
 		Timestamp: now, Operation: t.Operation, OperationParameters: t.Parameters, OperationMetrics: t.Metrics,

@@ -75,8 +75,16 @@ const maxLossesOfOneVersion = 20
 // Commit publishes the change. After an error nothing was committed, unless it
 // is ErrOutcomeUnknown: then the change's files must be kept.
 func (t *Txn) Commit(ctx context.Context) (Outcome, error) {
+	if err := t.checkOwner(); err != nil {
+		return Outcome{}, err
+	}
 	if len(t.Removes) > 0 && !t.Rearranges {
 		if err := t.CheckRemoval(); err != nil {
+			return Outcome{}, err
+		}
+	}
+	if entry := t.Env.Entry; entry != nil {
+		if err := entry.Register(ctx, t.Definition); err != nil {
 			return Outcome{}, err
 		}
 	}
@@ -166,7 +174,7 @@ func (t *Txn) publish(ctx context.Context, commit *deltalog.Commit) error {
 	if err != nil {
 		return errs.New(errs.ErrInvalid, "the commit cannot be encoded: %w", err)
 	}
-	err = t.Env.Store.PutIfAbsent(ctx, deltalog.CommitName(commit.Version), data)
+	err = t.put(ctx, commit, data)
 	if err == nil || errors.Is(err, storage.ErrNotWritten) && t.unclear == nil {
 		return err
 	}
@@ -187,7 +195,7 @@ func (t *Txn) publish(ctx context.Context, commit *deltalog.Commit) error {
 		}
 		*commit = *stored
 		return nil
-	case readErr == nil, errors.Is(readErr, errs.ErrCorrupt): // ours would be whole
+	case readErr == nil, errors.Is(readErr, deltalog.ErrUndecodable): // ours would be whole
 		return errLost
 	}
 	return err

@@ -43,8 +43,12 @@ func open(l storage.Location) (storage.Store, error) {
 }
 
 func newStore(client *azblob.Client, container string, folder storage.Location) storage.Store {
+	return storeOf(&bucket{client: client.ServiceClient().NewContainerClient(container)}, client, folder)
+}
+
+func storeOf(b *bucket, client *azblob.Client, folder storage.Location) storage.Store {
 	endpoint, err := url.Parse(client.URL())
-	return objectstore.New(&bucket{client: client.ServiceClient().NewContainerClient(container)}, folder, objectstore.Traits{
+	return objectstore.New(b, folder, objectstore.Traits{
 		DeleteBatch: 256, DeletesAtOnce: 2, MostParts: 50_000,
 		Doubted: err != nil || !azureHost.MatchString(endpoint.Host),
 		Unsafe:  os.Getenv(unsafeVariable) == "true", OptIn: "set " + unsafeVariable + "=true",

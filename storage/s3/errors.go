@@ -21,7 +21,7 @@ type plainFailures struct{ aws.CredentialsProvider }
 
 func (p plainFailures) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	credentials, err := p.CredentialsProvider.Retrieve(ctx)
-	if err != nil && ctx.Err() == nil {
+	if _, explained := err.(*objectstore.Error); err != nil && !explained && ctx.Err() == nil { //nolint:errorlint // only a catalog's grants fail so
 		reason := err.Error()
 		if before, _, quotes := strings.Cut(reason, "process output:"); quotes { // what follows is the keys themselves
 			reason = before + "process output"
