@@ -2,21 +2,26 @@ package pipeline
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/tarn/tarn/internal/catalog"
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/flow"
 	"github.com/tarn/tarn/internal/sql/syntax"
 )
 
-func (p *Pipeline) graph() (_ *flow.Graph, err error) {
-	d := &flow.Definition{Name: p.Name, Dir: p.Dir, DeletionVectors: p.DeletionVectors, Options: p.Options}
+func (p *Pipeline) graph(ctx context.Context) (_ *flow.Graph, err error) {
+	d := &flow.Definition{Name: p.Name, Dir: p.Dir, DeletionVectors: p.DeletionVectors, Options: p.Options, Catalogs: catalog.NewIn(p.Dir, p.Config)}
 	d.Options.TimeZone = cmp.Or(d.Options.TimeZone, time.UTC)
 	if d.Storage, err = flow.Expand(p.Storage, p.Variables); err != nil {
 		return nil, fmt.Errorf("the storage: %w", err)
+	}
+	if d.Schema, err = flow.Expand(p.Schema, p.Variables); err != nil {
+		return nil, fmt.Errorf("the schema: %w", err)
 	}
 	for _, file := range slices.Sorted(maps.Keys(p.Scripts)) {
 		if err := d.Parse(file, p.Scripts[file], p.Variables); err != nil {
@@ -35,7 +40,7 @@ func (p *Pipeline) graph() (_ *flow.Graph, err error) {
 			return nil, declared.Locate(err, 0)
 		}
 	}
-	return flow.NewGraph(d)
+	return flow.NewGraph(ctx, d)
 }
 
 func (d Dataset) declare(zone *time.Location) (declared flow.Declared[syntax.Dataset], err error) {

@@ -31,20 +31,20 @@ func Load(dir string, variables map[string]string) (*Pipeline, error) {
 		return nil, err
 	}
 	var settings struct {
-		Name, Storage   string
-		Variables       map[string]string
-		DeletionVectors bool `yaml:"deletion_vectors"`
+		Name, Storage, Schema string
+		Variables             map[string]string
+		DeletionVectors       bool `yaml:"deletion_vectors"`
 	}
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(&settings); err != nil && !errors.Is(err, io.EOF) {
 		problem, _, _ := strings.Cut(strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: unmarshal errors:")), " "), " in type struct")
-		return nil, errs.New(errs.ErrInvalid, "%s: %s; it takes name, storage, variables and deletion_vectors", settingsFile, problem)
+		return nil, errs.New(errs.ErrInvalid, "%s: %s; it takes name, storage, schema, variables and deletion_vectors", settingsFile, problem)
 	}
 	if settings.Name == "" || settings.Storage == "" {
 		return nil, errs.New(errs.ErrInvalid, "%s needs a name and a storage", settingsFile)
 	}
-	p := &Pipeline{Name: settings.Name, Storage: settings.Storage, Dir: dir, DeletionVectors: settings.DeletionVectors, Variables: map[string]string{}, Scripts: map[string]string{}}
+	p := &Pipeline{Name: settings.Name, Storage: settings.Storage, Schema: settings.Schema, Dir: dir, DeletionVectors: settings.DeletionVectors, Variables: map[string]string{}, Scripts: map[string]string{}}
 	maps.Copy(p.Variables, settings.Variables)
 	maps.Copy(p.Variables, variables)
 	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -61,7 +61,7 @@ func Load(dir string, variables map[string]string) (*Pipeline, error) {
 		return nil, err
 	}
 	// A misspelt name would leave the default in force, which may be the storage of another environment.
-	texts := p.Storage + strings.Join(slices.Collect(maps.Values(p.Scripts)), "")
+	texts := p.Storage + p.Schema + strings.Join(slices.Collect(maps.Values(p.Scripts)), "")
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		if _, declared := settings.Variables[name]; !declared && !strings.Contains(texts, "${"+name+"}") {
 			return nil, errs.New(errs.ErrInvalid, "the pipeline has no variable %s%s", name, errs.Suggest(name, slices.Sorted(maps.Keys(settings.Variables))))

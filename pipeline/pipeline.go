@@ -17,9 +17,14 @@ type Pipeline struct {
 	Name string
 	// Storage is the path or URL under which the dataset x is the Delta table x.
 	Storage string
+	// Schema, like catalog.schema, is where its tables are listed, if anywhere.
+	Schema string
+	// Config is the file that declares catalogs. The default is $TARN_CONFIG, or tarn.yml in Dir, or the
+	// one that the tarn command finds. Only the catalogs of the type folder can be used from Go.
+	Config string
 	// Dir is where relative paths start. The default is the working directory.
 	Dir string
-	// Variables are what ${name} stands for in the scripts and in Storage.
+	// Variables are what ${name} stands for in the scripts, Storage and Schema.
 	Variables map[string]string
 	// DeletionVectors turns those on for every table.
 	DeletionVectors bool

@@ -40,7 +40,7 @@ func (o *RunOptions) run() *flow.Run {
 // Run checks the whole pipeline, and then brings its datasets up to date. It finishes those that
 // do not depend on a failure, and returns all the failures. It is safe beside another run.
 func (p *Pipeline) Run(ctx context.Context, options *RunOptions) error {
-	g, err := p.graph()
+	g, err := p.graph(ctx)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ type Planned struct {
 
 // Plan makes the checks of [Pipeline.Run], and writes nothing. Each dataset comes after those that it reads.
 func (p *Pipeline) Plan(ctx context.Context, options *RunOptions) (plan []Planned, err error) {
-	g, err := p.graph()
+	g, err := p.graph(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ func (p *Pipeline) Plan(ctx context.Context, options *RunOptions) (plan []Planne
 
 // Status describes each table, and writes nothing.
 func (p *Pipeline) Status(ctx context.Context) ([]Status, error) {
-	g, err := p.graph()
+	g, err := p.graph(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -30,7 +30,7 @@ included. The table must have had the feed on; see --change-feed of tarn write.
 	command.Flags().BoolVar(&p.live, "follow", false, "wait for new versions, and print them too")
 	command.MarkFlagsMutuallyExclusive("to", "follow")
 	command.RunE = a.action(func(ctx context.Context, args []string) error {
-		table, err := tarn.NewTable(args[0], &a.options)
+		table, err := a.table(ctx, args[0])
 		if err != nil {
 			return err
 		}

@@ -5,8 +5,6 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-
-	"github.com/tarn/tarn"
 )
 
 type checkpointRow struct {
@@ -24,7 +22,7 @@ expired. Tarn's own commits do that by themselves.`,
 	}
 	r := a.newReporter(command)
 	command.RunE = a.action(func(ctx context.Context, args []string) error {
-		table, err := tarn.NewTable(args[0], &a.options)
+		table, err := a.table(ctx, args[0])
 		if err != nil {
 			return err
 		}

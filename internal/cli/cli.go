@@ -18,7 +18,10 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tarn/tarn"
+	"github.com/tarn/tarn/internal/catalog"
+	_ "github.com/tarn/tarn/internal/catalog/unity"
 	"github.com/tarn/tarn/internal/env"
+	"github.com/tarn/tarn/internal/iceberg"
 	"github.com/tarn/tarn/internal/output"
 	"github.com/tarn/tarn/internal/progress"
 	_ "github.com/tarn/tarn/storage/azure"
@@ -48,6 +51,9 @@ type app struct {
 	console
 	options tarn.Options
 	quiet   bool
+	// configFile is what --config names.
+	configFile string
+	declared   *catalog.Catalogs
 	// started is set once the command line has been accepted. Any error before that is one of usage.
 	started bool
 	gauge   *gauge // nil unless progress is shown
@@ -83,6 +89,9 @@ func (a *app) rootCommand() *cobra.Command {
 		Short: "Delta Lake tables without a JVM",
 		Long: `Tarn reads and writes Delta Lake tables, which Spark and other engines share.
 
+TABLE is a folder, a URL like s3://bucket/sales, or a name like
+local.shop.sales. The catalog local needs no setup; tarn.yml declares others.
+
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 lost to a concurrent writer and
 safe to run again, 4 outcome unknown.`,
 		Example: `  tarn demo
@@ -95,10 +104,11 @@ safe to run again, 4 outcome unknown.`,
 	flags.Var(sizeFlag(&a.options.MemoryLimit), "memory-limit", "memory budget, such as 2GiB (default 512MiB)")
 	flags.Var(countFlag(&a.options.Threads, 1), "threads", "cores to use (default all)")
 	flags.Var(zoneFlag(&a.options.TimeZone), "time-zone", "zone of times that name none, and of times shown (default UTC)")
+	flags.Var(textFlag(&a.configFile, "FILE"), "config", "file that declares catalogs (default $TARN_CONFIG, or tarn.yml)")
 	flags.BoolVar(&a.quiet, "quiet", false, "print no summary, no warnings and no progress")
 	root.AddCommand(a.demoCommand(), a.writeCommand(), a.readCommand(), a.mergeCommand(), a.updateCommand(), a.deleteCommand())
 	root.AddCommand(a.changesCommand(), a.diffCommand(), a.historyCommand(), a.describeCommand(), a.sqlCommand())
-	root.AddCommand(a.pipelineCommand(), a.ingestCommand())
+	root.AddCommand(a.pipelineCommand(), a.ingestCommand(), a.icebergCommand())
 	root.AddCommand(a.restoreCommand(), a.optimizeCommand(), a.vacuumCommand(), a.checkpointCommand(), a.doctorCommand(), a.convertCommand(), a.cloneCommand())
 	return root
 }
@@ -114,7 +124,7 @@ func (a *app) action(body func(ctx context.Context, args []string) error) func(*
 		if command.Flags().Changed("memory-limit") {
 			debug.SetMemoryLimit(a.options.MemoryLimit / 4 * 3)
 		}
-		ctx := command.Context()
+		ctx := iceberg.WithRegistrar(command.Context(), a.register)
 		if a.watched && !a.quiet {
 			a.gauge = startGauge(a.stderr)
 			defer a.gauge.stop()

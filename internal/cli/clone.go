@@ -13,7 +13,8 @@ func (a *app) cloneCommand() *cobra.Command {
 		Use:   "clone SOURCE TARGET",
 		Short: "Copy a version of a table to a new one",
 		Long: `Clone makes a table with the source's rows, columns and properties, and a history
-of its own. A shallow clone copies no data, so a vacuum of the source can break it.`,
+of its own. A shallow clone copies no data, so a vacuum of the source can break it,
+and so does a DROP TABLE that deletes the source's files.`,
 		Example: "  tarn clone lake/sales backup/sales\n  tarn clone lake/sales scratch/sales --shallow --version 3",
 		Args:    arguments(false, "SOURCE", "TARGET"),
 	}
@@ -25,7 +26,7 @@ of its own. A shallow clone copies no data, so a vacuum of the source can break 
 		if err != nil {
 			return err
 		}
-		target, err := tarn.NewTable(args[1], &a.options)
+		target, err := a.target(ctx, args[1])
 		if err != nil {
 			return err
 		}

@@ -20,6 +20,14 @@ the files are the table's: change them only through it.`,
 	var o tarn.ConvertOptions
 	command.Flags().Var(textFlag(&o.PartitionBy, "DDL"), "partition-by", "the columns that name the folders, with their types")
 	command.Flags().Var(propertyFlag(&o.Properties), "property", "set a table property (repeatable)")
-	command.RunE = a.newReporter(command).change(func(ctx context.Context, table *tarn.Table) (*tarn.Result, error) { return table.Convert(ctx, &o) })
+	r := a.newReporter(command)
+	command.RunE = a.action(func(ctx context.Context, args []string) error {
+		given, err := a.catalogs().Convertible(ctx, args[0], &a.options)
+		if err != nil {
+			return err
+		}
+		result, err := given.Convert(ctx, &o)
+		return r.conclude(ctx, args[0], result, err)
+	})
 	return command
 }

@@ -31,7 +31,7 @@ update_postimage instead.`,
 				return usageError(err.Error())
 			}
 		}
-		table, err := tarn.NewTable(args[0], &a.options)
+		table, err := a.table(ctx, args[0])
 		var versions [2]*tarn.Snapshot
 		for i := 0; err == nil && i < len(versions); i++ {
 			if points[i].version != nil {

@@ -53,7 +53,7 @@ that mends it. It changes nothing, and exits with 1 if it finds damage.`,
 	p := a.newPrinter(command)
 	command.Flags().BoolVar(&o.Deep, "deep", false, "read every file, and check its size, rows, statistics and deletion vector")
 	command.RunE = a.action(func(ctx context.Context, args []string) error {
-		table, err := tarn.NewTable(args[0], &a.options)
+		table, err := a.table(ctx, args[0])
 		if err != nil {
 			return err
 		}

@@ -47,7 +47,7 @@ func (a *app) historyCommand() *cobra.Command {
 	p := a.newPrinter(command)
 	command.Flags().Var(countFlag(&limit, 1), "limit", "list at most this many commits")
 	command.RunE = a.action(func(ctx context.Context, args []string) error {
-		table, err := tarn.NewTable(args[0], &a.options)
+		table, err := a.table(ctx, args[0])
 		if err != nil {
 			return err
 		}

@@ -14,10 +14,10 @@ import (
 
 	"github.com/tarn/tarn"
 	"github.com/tarn/tarn/internal/broker"
+	"github.com/tarn/tarn/internal/catalog"
 	"github.com/tarn/tarn/internal/cdc"
 	"github.com/tarn/tarn/internal/expr"
 	"github.com/tarn/tarn/internal/ingest"
-	"github.com/tarn/tarn/internal/input"
 	"github.com/tarn/tarn/internal/literal"
 	"github.com/tarn/tarn/internal/message"
 	"github.com/tarn/tarn/internal/message/avro"
@@ -134,7 +134,7 @@ func (r *ingestRun) run(ctx context.Context, args []string) (err error) {
 		return usageError(err.Error())
 	}
 	defer j.Topic.Close()
-	if j.Location, j.Options, j.Interval = table, r.options, time.Second; r.interval != nil {
+	if j.Table, j.Catalogs, j.Options, j.Interval = table, r.catalogs(), r.options, time.Second; r.interval != nil {
 		j.Interval = max(*r.interval, 10*time.Millisecond)
 	}
 	j.Report = func(o ingest.Outcome) { r.note(ctx, table, o) }
@@ -152,7 +152,7 @@ func (r *ingestRun) run(ctx context.Context, args []string) (err error) {
 // note prints each batch of a run that goes on.
 func (r *ingestRun) note(ctx context.Context, table string, o ingest.Outcome) {
 	if o.Quarantined > 0 {
-		r.warn(fmt.Sprintf("%s could not be decoded; see %s", literal.Count(o.Quarantined, "message"), input.QuarantineOf(table)))
+		r.warn(fmt.Sprintf("%s could not be decoded; see %s", literal.Count(o.Quarantined, "message"), catalog.WithSuffix(table, catalog.QuarantineSuffix)))
 	}
 	if !o.Committed {
 		return

@@ -4,21 +4,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/spf13/cobra"
 
 	"github.com/tarn/tarn"
+	"github.com/tarn/tarn/internal/catalog"
 	"github.com/tarn/tarn/internal/columnar"
-	"github.com/tarn/tarn/internal/env"
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/expr"
 	"github.com/tarn/tarn/internal/input"
+	"github.com/tarn/tarn/internal/stream"
 	"github.com/tarn/tarn/internal/types"
 )
 
-const inputHelp = `INPUT is a CSV, JSON, Excel, Parquet or Arrow file, which may be compressed; a
+const inputHelp = `TABLE is a folder, a URL, or a name in a catalog, like local.shop.sales.
+
+INPUT is a CSV, JSON, Excel, Parquet or Arrow file, which may be compressed; a
 folder or pattern of them; a Delta table; or - for standard input. Columns match
 the table's by name, in any letter case. Text is parsed as the table's types, or
 as --schema says; the types of other columns are inferred from all their values.`
@@ -26,6 +28,7 @@ as --schema says; the types of other columns are inferred from all their values.
 // loader is what the commands that store input files share.
 type loader struct {
 	*reporter
+	given      catalog.Given
 	input      input.Options
 	onBadRow   string
 	quarantine input.Quarantine
@@ -65,7 +68,7 @@ type loadPlan struct {
 	store       func(*tarn.Table, array.RecordReader) (*tarn.Result, error)
 }
 
-func (l *loader) load(ctx context.Context, args []string, plan loadPlan) error {
+func (l *loader) load(ctx context.Context, args []string, plan loadPlan) (err error) {
 	o := l.input
 	o.Zone, o.Threads, o.Memory, o.Stdin = l.options.TimeZone, l.options.Threads, l.options.MemoryLimit, l.stdin
 	warned := map[string]bool{} // the input may be opened twice
@@ -81,9 +84,19 @@ func (l *loader) load(ctx context.Context, args []string, plan loadPlan) error {
 		}
 		defer l.quarantine.Close()
 	}
-	table, err := tarn.NewTable(args[0], &l.options)
-	if err != nil {
+	if l.given, err = l.catalogs().Creatable(ctx, args[0], &l.options); err != nil {
 		return err
+	}
+	table, readsItself := l.given.Table, false
+	o.Tables = map[string]*tarn.Table{}
+	for _, name := range args[1:] {
+		if o.Tables[name], err = l.namedInput(ctx, name); err != nil {
+			return err
+		}
+		if o.Tables[name] != nil {
+			name = o.Tables[name].Location()
+		}
+		readsItself = readsItself || catalog.SamePlace(name, table.Location())
 	}
 	if l.Schema != "" {
 		if o.Declared, err = expr.ParseSchema(l.Schema); err != nil {
@@ -111,12 +124,12 @@ func (l *loader) load(ctx context.Context, args []string, plan loadPlan) error {
 		result, err := plan.store(table, rows)
 		return l.conclude(ctx, args[0], result, err)
 	}
-	if existing != nil && slices.ContainsFunc(args[1:], func(name string) bool { return env.Identity(name) == env.Identity(args[0]) }) {
+	if existing != nil && readsItself {
 		table = existing.Pinned() // or what others add while it is read would be overwritten
 	}
 	first, err := input.Open(ctx, args[1:], o)
 	if err != nil {
-		return err
+		return l.withMeantName(ctx, err, args[1:], o.Tables)
 	}
 	defer first.Close()
 	in := first
@@ -149,10 +162,14 @@ func (l *loader) store(ctx context.Context, table *tarn.Table, in *input.Input, 
 			}
 			return emit(b)
 		})
-		if err != nil || l.dryRun {
+		if err != nil || l.dryRun || l.quarantine.Rows == 0 {
 			return err
 		}
-		if err := l.quarantine.Store(ctx, input.QuarantineOf(table.Location()), &l.options, l.Txn); err != nil {
+		quarantine, err := l.catalogs().Beside(ctx, l.given, stream.QuarantineSuffix, &l.options)
+		if err == nil {
+			err = l.quarantine.Store(ctx, quarantine, l.Txn)
+		}
+		if err != nil {
 			return fmt.Errorf("the bad rows could not be kept, so nothing was committed: %s", err.Error())
 		}
 		return nil

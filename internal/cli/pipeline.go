@@ -77,7 +77,7 @@ func (a *app) onPipeline(command *cobra.Command, body func(context.Context, *pip
 		if err != nil {
 			return err
 		}
-		p.Options = a.options
+		p.Options, p.Config = a.options, a.configFile
 		return body(ctx, p)
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tarn/tarn/internal/catalog"
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/input"
 	"github.com/tarn/tarn/internal/literal"
@@ -22,7 +23,7 @@ func (l *loader) describe(ctx context.Context, in *input.Input, table string) {
 		} else if l.quarantine.Skipped {
 			verb = "left out: an earlier run with this --txn has sent its own"
 		}
-		l.warn(fmt.Sprintf("%s %s to %s", literal.Count(l.quarantine.Rows, "bad row"), verb, input.QuarantineOf(table)))
+		l.warn(fmt.Sprintf("%s %s to %s", literal.Count(l.quarantine.Rows, "bad row"), verb, catalog.WithSuffix(table, catalog.QuarantineSuffix)))
 	}
 	if format := l.chosenFormat(); !l.dryRun || format != "" && format != "table" {
 		return

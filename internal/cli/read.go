@@ -30,11 +30,16 @@ func (a *app) newTraveller(command *cobra.Command) *traveller {
 	return t
 }
 
-func (t *traveller) open(ctx context.Context, location string) (*tarn.Snapshot, error) {
-	table, err := tarn.NewTable(location, &t.options)
-	switch {
-	case err != nil:
+func (t *traveller) open(ctx context.Context, argument string) (*tarn.Snapshot, error) {
+	table, err := t.table(ctx, argument)
+	if err != nil {
 		return nil, err
+	}
+	return t.versionOf(ctx, table)
+}
+
+func (t *traveller) versionOf(ctx context.Context, table *tarn.Table) (*tarn.Snapshot, error) {
+	switch {
 	case t.version >= 0:
 		return table.AtVersion(ctx, t.version)
 	case t.moment != nil:

@@ -21,7 +21,7 @@ one. The versions in between stay in the history, so a restore can be undone too
 	command.Flags().Lookup("version").Usage = "bring back this version"
 	command.MarkFlagsOneRequired("version", "timestamp")
 	command.RunE = r.change(func(ctx context.Context, table *tarn.Table) (*tarn.Result, error) {
-		earlier, err := t.open(ctx, table.Location())
+		earlier, err := t.versionOf(ctx, table)
 		if err != nil {
 			return nil, err
 		}

@@ -42,7 +42,7 @@ func (a *app) newRehearser(command *cobra.Command) *reporter {
 // change makes the body of a command that changes the table that is its first argument.
 func (p *reporter) change(do func(context.Context, *tarn.Table) (*tarn.Result, error)) func(*cobra.Command, []string) error {
 	return p.action(func(ctx context.Context, args []string) error {
-		table, err := tarn.NewTable(args[0], &p.options)
+		table, err := p.table(ctx, args[0])
 		if err != nil {
 			return err
 		}

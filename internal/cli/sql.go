@@ -57,7 +57,7 @@ func (a *app) sqlCommand() *cobra.Command {
 			options.MemoryLimit = 0
 		}
 		s.session = sql.NewSession(options)
-		s.session.Files = files
+		s.session.Files, s.session.Catalogs = files, a.catalogs()
 		defer s.session.Close()
 		if in, isFile := a.stdin.(*os.File); isFile && file == "" && len(args) == 0 && term.IsTerminal(int(in.Fd())) {
 			return s.converse(ctx)
@@ -188,7 +188,7 @@ func (s *scripter) print(ctx context.Context, r *sql.Result) error {
 			summary.format, summary.stdout = "", s.stderr
 		}
 		return summary.conclude(ctx, r.Table, r.Change, nil)
-	case s.interactive && !s.quiet && r.Message != "":
+	case (s.interactive || r.InCatalog) && !s.quiet && r.Message != "":
 		s.printError(r.Message)
 	}
 	return nil

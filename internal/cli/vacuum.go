@@ -35,7 +35,7 @@ restored. It also deletes the part of the log that has expired.`,
 	command.Flags().Var(durationFlag(&o.Retain), "retain", "keep what the versions of this long need (default the table's, or 7d)")
 	command.Flags().BoolVar(&o.Force, "force", false, "allow a retention below the table's")
 	command.RunE = a.action(func(ctx context.Context, args []string) error {
-		table, err := tarn.NewTable(args[0], &a.options)
+		table, err := a.table(ctx, args[0])
 		if o.DryRun = r.dryRun; err != nil {
 			return err
 		}

@@ -39,7 +39,7 @@ func (f *feed) own() *types.Type {
 	return f.rows.Schema
 }
 
-func (b *batch) newFeed(ctx context.Context, f *Flow, c *catalog) (fd *feed, prepared *engine.Prepared, err error) {
+func (b *batch) newFeed(ctx context.Context, f *Flow, c *queryCatalog) (fd *feed, prepared *engine.Prepared, err error) {
 	if prepared, err = b.graph.prepare(ctx, f, c, b.Time); err != nil {
 		return nil, nil, err
 	}

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -10,7 +11,7 @@ import (
 	"github.com/tarn/tarn/internal/stream"
 )
 
-func (g *Graph) declare(declared Declared[syntax.Dataset]) (err error) {
+func (g *Graph) declare(ctx context.Context, declared Declared[syntax.Dataset]) (err error) {
 	s := declared.Syntax
 	d := &Dataset{Dataset: s, Origin: declared.Origin, graph: g}
 	clashes := func(other *Dataset) bool {
@@ -43,7 +44,7 @@ func (g *Graph) declare(declared Declared[syntax.Dataset]) (err error) {
 	name := strings.ToLower(s.Text)
 	d.sink = &stream.Sink{App: "tarn-pipeline:" + name, Journal: &stream.Journal{Store: g.store, Dir: "_pipeline/" + name}, Tables: map[string]*stream.Table{}, Exclusive: s.Kind == syntax.MaterializedView}
 	for _, suffix := range stream.Suffixes {
-		if d.sink.Tables[suffix], err = g.open(g.storage + "/" + s.Text + suffix); err != nil {
+		if d.sink.Tables[suffix], err = g.openOwn(ctx, s.Text+suffix); err != nil {
 			return err
 		}
 	}
@@ -70,7 +71,7 @@ func (g *Graph) attach(declared Declared[syntax.Flow]) error {
 }
 
 // order appends a dataset after those that it reads. The path leads to it from others that wait for it.
-func (g *Graph) order(d *Dataset, path []*Dataset) error {
+func (g *Graph) order(ctx context.Context, d *Dataset, path []*Dataset) error {
 	if slices.Contains(g.Datasets, d) {
 		return nil
 	}
@@ -85,7 +86,7 @@ func (g *Graph) order(d *Dataset, path []*Dataset) error {
 		return d.fail(d.At, "no query or flow fills %s", d.Text)
 	}
 	for _, f := range d.Flows {
-		if err := g.resolveNames(d, f, append(slices.Clip(path), d)); err != nil {
+		if err := g.resolveNames(ctx, d, f, append(slices.Clip(path), d)); err != nil {
 			return err
 		}
 	}

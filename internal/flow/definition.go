@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tarn/tarn"
+	"github.com/tarn/tarn/internal/catalog"
 	"github.com/tarn/tarn/internal/env"
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/expr"
@@ -22,7 +23,10 @@ import (
 type Definition struct {
 	Name string
 	// Storage is a path or a URL. Relative paths start at Dir.
-	Storage, Dir    string
+	Storage, Dir string
+	// Schema is where the tables are listed in Catalogs, if anywhere.
+	Schema          string
+	Catalogs        *catalog.Catalogs
 	DeletionVectors bool
 	Datasets        []Declared[syntax.Dataset]
 	Flows           []Declared[syntax.Flow]

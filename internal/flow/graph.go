@@ -1,12 +1,16 @@
 package flow
 
 import (
+	"context"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/tarn/tarn"
+	"github.com/tarn/tarn/internal/catalog"
 	"github.com/tarn/tarn/internal/env"
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/sql/engine"
@@ -26,6 +30,9 @@ type Graph struct {
 	store    storage.Store
 	events   *eventLog
 	tables   map[string]*stream.Table
+	// schema is Schema in full, and listed has the tables that belong in it.
+	schema catalog.Name
+	listed []*catalog.Table
 
 	mu     sync.Mutex
 	engine engine.Engine
@@ -70,8 +77,8 @@ type Flow struct {
 
 var validName = regexp.MustCompile(`^[\pL\d][\pL\d_]*$`)
 
-// NewGraph makes no request of any store.
-func NewGraph(d *Definition) (g *Graph, err error) {
+// NewGraph only asks catalogs where their tables are.
+func NewGraph(ctx context.Context, d *Definition) (g *Graph, err error) {
 	g = &Graph{Definition: d, byName: map[string]*Dataset{}, tables: map[string]*stream.Table{}}
 	if d.Storage == "" {
 		return nil, errs.New(errs.ErrInvalid, "the pipeline has no storage")
@@ -87,12 +94,17 @@ func NewGraph(d *Definition) (g *Graph, err error) {
 	if g.store != nil {
 		return nil, errs.New(errs.ErrInvalid, "a pipeline has many tables, so it takes a URL and no Store")
 	}
-	if g.store, err = openStore(g.storage); err != nil {
+	if g.store, err = catalog.OpenStore(g.storage); err != nil {
 		return nil, err
+	}
+	if d.Schema != "" {
+		if g.schema, err = d.Catalogs.SchemaName(d.Schema, catalog.Name{}); err != nil {
+			return nil, fmt.Errorf("the schema: %w", err)
+		}
 	}
 	var declared []*Dataset
 	for _, dataset := range d.Datasets {
-		if err := g.declare(dataset); err != nil {
+		if err := g.declare(ctx, dataset); err != nil {
 			return nil, err
 		}
 		declared = append(declared, g.find(dataset.Syntax.Text))
@@ -107,18 +119,11 @@ func NewGraph(d *Definition) (g *Graph, err error) {
 	}
 	slices.SortFunc(declared, func(a, b *Dataset) int { return strings.Compare(a.Text, b.Text) })
 	for _, dataset := range declared {
-		if err := g.order(dataset, nil); err != nil {
+		if err := g.order(ctx, dataset, nil); err != nil {
 			return nil, err
 		}
 	}
 	return g, nil
-}
-
-func openStore(location string) (storage.Store, error) {
-	if storage.IsRemote(location) {
-		return env.OpenStore(location)
-	}
-	return storage.Local(location)
 }
 
 // Close stops the engine.
@@ -150,15 +155,16 @@ func (g *Graph) errUnknown(name string) error {
 }
 
 // open returns one handle for each table, so that a reader shares its writer's.
-func (g *Graph) open(location string) (t *stream.Table, err error) {
+func (g *Graph) open(location string) (*stream.Table, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	key := env.Identity(location)
 	if g.tables[key] == nil {
-		if t, err = stream.NewTable(location, &g.Options); err != nil {
+		t, err := tarn.NewTable(location, &g.Options)
+		if err != nil {
 			return nil, err
 		}
-		g.tables[key] = t
+		g.tables[key] = stream.NewTable(t)
 	}
 	return g.tables[key], nil
 }

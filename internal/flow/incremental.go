@@ -46,7 +46,7 @@ func (d *Dataset) readsClock() bool {
 const notOverOneTable = "it is not one SELECT over one table"
 
 // planIncrement returns nil for a view that is computed in full, and says why either way.
-func (d *Dataset) planIncrement(c *catalog, w *walker, result *types.Type) (*incremental, string) {
+func (d *Dataset) planIncrement(c *queryCatalog, w *walker, result *types.Type) (*incremental, string) {
 	f := d.Flows[0]
 	s, name, names := overOneTable(f.query)
 	switch {

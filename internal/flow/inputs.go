@@ -15,7 +15,7 @@ import (
 )
 
 // bind opens all that a flow reads whole, at the versions that the record has. It records those that it lacks.
-func (b *batch) bind(ctx context.Context, f *Flow) (c *catalog, err error) {
+func (b *batch) bind(ctx context.Context, f *Flow) (c *queryCatalog, err error) {
 	c = b.graph.newCatalog()
 	for name, r := range f.reads {
 		if r != nil && name != f.streamed {

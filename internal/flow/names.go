@@ -2,12 +2,11 @@ package flow
 
 import (
 	"cmp"
+	"context"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/tarn/tarn/internal/env"
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/expr"
 	"github.com/tarn/tarn/internal/input"
@@ -37,12 +36,12 @@ func (g *Graph) viewQuery(t *syntax.Table) *syntax.Query {
 }
 
 // resolveNames finds what a flow reads, and orders that first.
-func (g *Graph) resolveNames(d *Dataset, f *Flow, path []*Dataset) (err error) {
+func (g *Graph) resolveNames(ctx context.Context, d *Dataset, f *Flow, path []*Dataset) (err error) {
 	f.reads = map[*syntax.Table]*read{}
 	own := &walker{view: func(*syntax.Table) *syntax.Query { return nil }, block: f.hideMetadata()}
 	own.table = func(t *syntax.Table) {
 		if _, done := f.reads[t]; !done && err == nil {
-			err = f.Locate(g.resolveName(d, f, t, path), t.At)
+			err = f.Locate(g.resolveName(ctx, d, f, t, path), t.At)
 		}
 	}
 	if own.query(f.query); err != nil {
@@ -76,12 +75,14 @@ func (f *Flow) errUnfit(what string) error {
 	return f.fail(f.at, "%s over a stream would be computed for each batch alone, which is wrong; use a materialized view", what)
 }
 
-func (g *Graph) resolveName(d *Dataset, f *Flow, t *syntax.Table, path []*Dataset) (err error) {
+func (g *Graph) resolveName(ctx context.Context, d *Dataset, f *Flow, t *syntax.Table, path []*Dataset) (err error) {
 	r, source := &read{key: t.Text}, cmp.Or(t.Source, &syntax.Source{})
 	location, _ := g.resolve(t.Text) // it is opened below, which reports a fault in it
 	switch {
 	case t.Version != nil || t.Time != nil:
 		return errs.New(errs.ErrUnsupported, "a pipeline reads the newest version of a table")
+	case t.Kind == syntax.Named && strings.Contains(t.Text, "."):
+		err = g.resolveListed(ctx, t.Text, r)
 	case t.Kind == syntax.Named:
 		if r.owner, r.suffix = g.ownerOf(t.Text); r.owner == nil {
 			return g.errUnknown(t.Text)
@@ -100,14 +101,13 @@ func (g *Graph) resolveName(d *Dataset, f *Flow, t *syntax.Table, path []*Datase
 		if r.key = stream.PlainPath(t.Text); validName.MatchString(r.key) { // a dataset may have that name
 			r.key = "./" + r.key
 		}
-		if r.table, err = g.open(cmp.Or(location, t.Text)); env.Identity(g.storage) == env.Identity(location[:max(0, strings.LastIndexByte(location, '/'))]) {
-			r.owner, r.suffix = g.ownerOf(filepath.Base(location))
-		}
+		r.table, err = g.open(cmp.Or(location, t.Text))
+		r.owner, r.suffix = g.ownerAt(location)
 	}
 	if f.reads[t] = r; r.owner == nil || err != nil {
 		return err
 	}
-	if err := g.order(r.owner, path); err != nil {
+	if err := g.order(ctx, r.owner, path); err != nil {
 		return err
 	}
 	if !r.owner.writes(r.suffix) {

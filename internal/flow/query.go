@@ -18,18 +18,18 @@ import (
 	"github.com/tarn/tarn/internal/types"
 )
 
-// catalog gives one run of a flow's query its tables.
-type catalog struct {
+// queryCatalog gives one run of a flow's query its tables.
+type queryCatalog struct {
 	graph  *Graph
 	tables map[*syntax.Table]*engine.Table
 	views  map[*Dataset]*syntax.CommonTable
 }
 
-func (g *Graph) newCatalog() *catalog {
-	return &catalog{graph: g, tables: map[*syntax.Table]*engine.Table{}, views: map[*Dataset]*syntax.CommonTable{}}
+func (g *Graph) newCatalog() *queryCatalog {
+	return &queryCatalog{graph: g, tables: map[*syntax.Table]*engine.Table{}, views: map[*Dataset]*syntax.CommonTable{}}
 }
 
-func (c *catalog) View(name string) *syntax.CommonTable {
+func (c *queryCatalog) View(name string) *syntax.CommonTable {
 	d := c.graph.find(name)
 	if d != nil && d.Kind == syntax.PipelineView && c.views[d] == nil {
 		c.views[d] = &syntax.CommonTable{Name: d.Name, Query: d.Query}
@@ -38,28 +38,28 @@ func (c *catalog) View(name string) *syntax.CommonTable {
 }
 
 // Names keeps a table from being taken for a misspelt common table.
-func (c *catalog) Names() (names []string) {
+func (c *queryCatalog) Names() (names []string) {
 	for name := range c.tables {
 		names = append(names, name.Text)
 	}
 	return names
 }
 
-func (c *catalog) Table(name *syntax.Table, _ string) (*engine.Table, error) {
+func (c *queryCatalog) Table(name *syntax.Table, _ string) (*engine.Table, error) {
 	if c.tables[name] == nil {
 		return nil, errs.New(errs.ErrUnsupported, "a table cannot be read here")
 	}
 	return c.tables[name], nil
 }
 
-func (*catalog) Changes(*syntax.Call, string) (*engine.Table, error) {
+func (*queryCatalog) Changes(*syntax.Call, string) (*engine.Table, error) {
 	return nil, errs.New(errs.ErrUnsupported, "a pipeline reads a change feed as a STREAM")
 }
 
 func (g *Graph) exprEnv(now time.Time) expr.Env { return expr.Env{Zone: g.Options.TimeZone, Now: now} }
 
 // prepare returns the rows of a flow's query and step.
-func (g *Graph) prepare(ctx context.Context, f *Flow, c *catalog, now time.Time) (p *engine.Prepared, err error) {
+func (g *Graph) prepare(ctx context.Context, f *Flow, c *queryCatalog, now time.Time) (p *engine.Prepared, err error) {
 	if p = rowWise(ctx, f.query, c, g.exprEnv(now)); p == nil {
 		var e engine.Engine
 		if e, err = g.openEngine(); err == nil {

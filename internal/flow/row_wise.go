@@ -28,7 +28,7 @@ func overOneTable(q *syntax.Query) (s *syntax.Select, t *syntax.Table, names []s
 	if t, _ = from.(*syntax.Table); t == nil {
 		return nil, nil, nil
 	}
-	return s, t, []string{cmp.Or(alias, t.Text)}
+	return s, t, []string{cmp.Or(alias, t.Qualifier(), t.Text)}
 }
 
 // output is a column of a query's result that is a row expression.
@@ -62,7 +62,7 @@ func compileItem(item syntax.Item, schema *types.Type, env expr.Env) (columns []
 }
 
 // rowWise prepares a query without an engine, if it only filters and computes the rows of one table. Otherwise it returns nil.
-func rowWise(ctx context.Context, q *syntax.Query, c *catalog, env expr.Env) *engine.Prepared {
+func rowWise(ctx context.Context, q *syntax.Query, c *queryCatalog, env expr.Env) *engine.Prepared {
 	s, name, names := overOneTable(q)
 	table := c.tables[name]
 	if table == nil || q.OrderBy != nil || s.Distinct || s.GroupAll || s.GroupBy != nil || s.Having != nil || s.Qualify != nil {

@@ -98,6 +98,9 @@ const mostAtOnce = 4
 // Run brings the datasets up to date. One that fails holds back only those that read it.
 func (g *Graph) Run(ctx context.Context, r *Run) error {
 	wanted, replaced, err := g.Prepare(ctx, r)
+	if err == nil {
+		err = g.publish(ctx)
+	}
 	if err != nil {
 		return err
 	}

@@ -29,20 +29,15 @@ func (s *Session) Names() []string {
 	return slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(s.views)), maps.Keys(s.names))))
 }
 
-// locationOf returns the path or URL that a name stands for.
+// locationOf returns the path or URL of a table that is not left to a catalog.
 func (s *Session) locationOf(name *syntax.Table) (string, error) {
-	location, isKnown := s.names[strings.ToLower(name.Text)]
-	switch near := errs.Nearest(name.Text, s.Names()); {
+	switch {
 	case name.Kind != syntax.Named:
 		return name.Text, nil
 	case s.View(name.Text) != nil:
 		return "", errs.New(errs.ErrInvalid, "%s is a view, and this needs a table", name.Text)
-	case isKnown:
-		return location, nil
-	case near != "":
-		return "", errs.New(errs.ErrNotFound, "unknown table %q; did you mean %q?", name.Text, near)
 	}
-	return "", errs.New(errs.ErrNotFound, "unknown table %q; write delta.`path` for a table and 'path' for a file, or give a table a name by CREATE TABLE name LOCATION 'path'", name.Text)
+	return s.names[strings.ToLower(name.Text)], nil
 }
 
 // tableOptions leave half of a memory limit to the engine.
@@ -65,8 +60,11 @@ func (s *Session) open(location string) (table *tarn.Table, err error) {
 	return s.handles[key], nil
 }
 
-// handle returns that of a table that need not exist.
+// handle returns that of a table that need not exist, unless it is in a catalog.
 func (st *statement) handle(name *syntax.Table) (*tarn.Table, error) {
+	if st.isListed(name) {
+		return st.listedTable(name)
+	}
 	location, err := st.locationOf(name)
 	if err != nil {
 		return nil, err
@@ -75,9 +73,16 @@ func (st *statement) handle(name *syntax.Table) (*tarn.Table, error) {
 }
 
 func (st *statement) current(table *tarn.Table) (_ *tarn.Snapshot, err error) {
-	if st.latest[table] == nil {
-		st.latest[table], err = table.Latest(st.ctx)
+	if st.latest[table] != nil {
+		return st.latest[table], nil
 	}
+	for other, seen := range st.latest {
+		if seen != nil && identityOf(other) == identityOf(table) {
+			st.latest[table], err = table.AtVersion(st.ctx, seen.Version())
+			return st.latest[table], err
+		}
+	}
+	st.latest[table], err = table.Latest(st.ctx)
 	return st.latest[table], err
 }
 
@@ -126,7 +131,7 @@ func withNearPath(err error, path string) error {
 
 // writable returns the handle by which to change a table. If the statement has read its rows, they must not change meanwhile.
 func (st *statement) writable(table *tarn.Table) *tarn.Table {
-	if !st.read[table] {
+	if !st.read[identityOf(table)] || st.latest[table] == nil {
 		return table
 	}
 	st.repeatable = true
@@ -163,8 +168,11 @@ func (st *statement) Table(name *syntax.Table, script string) (_ *engine.Table, 
 	}
 	table, snapshot, err := st.resolve(name, script)
 	if err == nil {
-		st.read[table] = st.read[table] || name.Version == nil && name.Time == nil
-		st.sources[name] = deltaTable(st.ctx, table.Location(), snapshot, st.onlyReads())
+		if name.Version == nil && name.Time == nil {
+			st.read[identityOf(table)] = true
+		}
+		st.sources[name] = deltaTable(st.ctx, labelOf(table), snapshot, st.onlyReads())
+		st.sources[name].Name = nameOf(table)
 	}
 	return st.sources[name], err
 }

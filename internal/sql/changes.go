@@ -2,12 +2,14 @@ package sql
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/tarn/tarn"
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/expr"
+	"github.com/tarn/tarn/internal/input"
 	"github.com/tarn/tarn/internal/parallel"
 	"github.com/tarn/tarn/internal/sql/engine"
 	"github.com/tarn/tarn/internal/sql/syntax"
@@ -24,16 +26,28 @@ func (st *statement) Changes(call *syntax.Call, script string) (*engine.Table, e
 		return nil, err
 	}
 	name := syntax.NamedTable(text.Text, call.Args[0].At())
-	if _, err := st.locationOf(name); err != nil || call.Name.Text == "table_changes_by_path" {
+	isPath := call.Name.Text == "table_changes_by_path" || st.View(name.Text) != nil
+	if !isPath && st.isListed(name) && input.IsTable(text.Text) {
+		if _, err := st.handle(name); err == nil {
+			return nil, errs.New(errs.ErrInvalid, "%s is both a path and a name in a catalog; write ./%[1]s, or the whole name", text.Text)
+		}
+		isPath = true
+	}
+	if isPath {
 		name.Kind, name.Text = syntax.Delta, text.Text
 	}
 	table, latest, err := st.resolve(name, script)
+	if err == nil && st.makesView() {
+		err = pinChanges(call, isPath, nameOf(table))
+	}
 	if err != nil {
 		return nil, err
 	}
 	o := tarn.ChangesOptions{ToVersion: new(latest.Version())}
 	from := &o.FromVersion
-	if st.read[table] = st.read[table] || len(call.Args) == 2; len(call.Args) == 3 {
+	if len(call.Args) == 2 {
+		st.read[identityOf(table)] = true
+	} else {
 		o.ToVersion, o.ToTime, err = st.bound(call.Args[2], script)
 	}
 	if err == nil {
@@ -46,6 +60,16 @@ func (st *statement) Changes(call *syntax.Call, script string) (*engine.Table, e
 		o.FromVersion = *from
 	}
 	return st.feed(table, o)
+}
+
+// pinChanges makes a call within a view go on meaning the path, or the table in a catalog, that it means now.
+func pinChanges(call *syntax.Call, isPath bool, name string) (err error) {
+	if isPath {
+		call.Name.Text = "table_changes_by_path"
+	} else if name != "" {
+		call.Args[0], err = expr.NewArgument(types.QuotePath(strings.Split(name, ".")), call.Args[0].At())
+	}
+	return err
 }
 
 // bound reads a version or a time. Text that is a whole number is a version, as a parameter may be.

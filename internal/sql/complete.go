@@ -75,10 +75,15 @@ func (s *Session) columnsIn(ctx context.Context, tokens []expr.Token) (columns [
 		if i >= 2 && tokens[i-2].Is("delta") && tokens[i-1].Is(".") {
 			name.Kind = syntax.Delta
 		}
+		// Only what stands in a table's place is worth asking a catalog about.
+		isPlaced := i > 0 && tokens[i-1].Is("from", "join", "into", "update", "table", "using")
+		for end := i; isPlaced && end+2 < len(tokens) && tokens[end+1].Is("."); end += 2 {
+			name.Text += "." + tokens[end+2].Text
+		}
 		schema := types.StructOf()
 		if view := s.View(t.Text); view != nil {
 			schema = s.viewColumns[view]
-		} else if t.IsName() {
+		} else if t.IsName() && (isPlaced && !t.Is("delta") || !st.isListed(name)) {
 			if _, snapshot, err := st.resolve(name, ""); err == nil {
 				schema = schemaOf(snapshot)
 			}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tarn/tarn"
+	"github.com/tarn/tarn/internal/catalog"
 	"github.com/tarn/tarn/internal/env"
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/expr"
@@ -15,7 +16,7 @@ import (
 )
 
 func (st *statement) create(s *syntax.Create) (*Result, error) {
-	table, err := st.tableFor(s)
+	table, inCatalog, err := st.tableFor(s)
 	if err != nil {
 		return nil, expr.Placed(err, st.Script, s.Table.At)
 	}
@@ -24,12 +25,15 @@ func (st *statement) create(s *syntax.Create) (*Result, error) {
 		return nil, expr.Placed(err, st.Script, s.Table.At)
 	}
 	// As in Spark, a new name for a table that is there only names it.
-	onlyNames := existing != nil && s.Table.Kind == syntax.Named && !s.Replace && s.Query == nil && s.Clone == nil && st.names[strings.ToLower(s.Table.Text)] == ""
+	isNewName := st.isListed(s.Table) && (inCatalog == nil || !inCatalog.Listed())
+	onlyNames := existing != nil && isNewName && s.Location != "" && !s.Replace && s.Query == nil && s.Clone == nil
 	var change *tarn.Result
 	switch {
 	case existing != nil && s.IfMissing:
 	case onlyNames:
 		err = st.checkSame(s, existing)
+	case existing != nil && inCatalog != nil && inCatalog.Listed() && !s.Replace:
+		err = st.fail(errs.ErrExists, s.Table.At, "%s exists already", inCatalog.Name)
 	case s.Columns == "" && s.Query == nil && s.Clone == nil:
 		err = st.fail(errs.ErrInvalid, s.Table.At, "a new table at %s needs columns or AS SELECT; CONVERT TO DELTA makes one of Parquet files", table.Location())
 	default:
@@ -38,11 +42,17 @@ func (st *statement) create(s *syntax.Create) (*Result, error) {
 	if errors.Is(err, errs.ErrExists) && s.IfMissing {
 		existing, err = table.Latest(st.ctx)
 	}
+	if err == nil && inCatalog != nil {
+		err = inCatalog.Adopt(st.ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if s.Table.Kind == syntax.Named {
+	if s.Table.Kind == syntax.Named && inCatalog == nil {
 		st.names[strings.ToLower(s.Table.Text)] = table.Location()
+	}
+	if change == nil && inCatalog != nil && isNewName {
+		return catalogChange("Listed the table at %s as %s.", table.Location(), inCatalog.Name), nil
 	}
 	if change == nil {
 		change = &tarn.Result{Version: existing.Version()}
@@ -50,21 +60,27 @@ func (st *statement) create(s *syntax.Create) (*Result, error) {
 	return changed(table, change, nil)
 }
 
-func (st *statement) tableFor(s *syntax.Create) (*tarn.Table, error) {
-	known, err := st.locationOf(s.Table)
-	switch isNew := errors.Is(err, errs.ErrNotFound); {
+// tableFor also returns the table as a catalog has it, unless its name is a path or lasts only for the session.
+func (st *statement) tableFor(s *syntax.Create) (table *tarn.Table, inCatalog *catalog.Table, err error) {
+	location, err := st.locationOf(s.Table)
+	switch {
 	case s.Table.Kind == syntax.Parquet:
-		return nil, errs.New(errs.ErrUnsupported, "Tarn makes only Delta tables")
-	case isNew && s.Location == "":
-		return nil, errs.New(errs.ErrInvalid, "Tarn has no warehouse, so the table needs a path: write delta.`lake/%s`, or add LOCATION 'lake/%[1]s'", s.Table.Text)
-	case isNew:
-		return st.open(s.Location)
-	case err != nil:
-		return nil, err
-	case s.Location != "" && env.Identity(s.Location) != env.Identity(known):
-		return nil, errs.New(errs.ErrExists, "this table is at %s, and not at %s", known, s.Location)
+		err = errs.New(errs.ErrUnsupported, "Tarn makes only Delta tables")
+	case st.isListed(s.Table):
+		var chosen bool
+		if chosen, err = st.hasChosen(); err == nil && (chosen || s.Location == "" || strings.Contains(s.Table.Text, ".")) {
+			if inCatalog, err = st.listedTarget(s); err == nil {
+				return inCatalog.Table, inCatalog, nil
+			}
+		}
+		location = s.Location
+	case err == nil && s.Location != "" && env.Identity(s.Location) != env.Identity(location):
+		err = errs.New(errs.ErrExists, "this table is at %s, and not at %s", location, s.Location)
 	}
-	return st.open(known)
+	if err == nil {
+		table, err = st.open(location)
+	}
+	return table, nil, err
 }
 
 func (st *statement) define(s *syntax.Create, table *tarn.Table) (*tarn.Result, error) {
@@ -144,12 +160,15 @@ func (st *statement) drop(s *syntax.Drop) (*Result, error) {
 		delete(st.views, key)
 		return &Result{Message: fmt.Sprintf("Dropped the view %s.", s.Table.Text)}, nil
 	}
+	if st.isListed(s.Table) && !s.IsView {
+		return st.dropListed(s)
+	}
 	_, _, err := st.target(s.Table)
 	switch {
 	case err == nil && s.IsView:
 		err = st.fail(errs.ErrInvalid, s.Table.At, "this is a table, not a view")
 	case err == nil:
-		err = st.fail(errs.ErrUnsupported, s.Table.At, "Tarn never deletes a table; remove its folder, or use CREATE OR REPLACE TABLE")
+		err = st.fail(errs.ErrUnsupported, s.Table.At, "Tarn never deletes a table by its path; remove its folder, or use CREATE OR REPLACE TABLE")
 	case s.IfExists && errors.Is(err, errs.ErrNotFound):
 		err = nil
 	}

@@ -76,8 +76,8 @@ func (st *statement) vacuum(s *syntax.Vacuum) (*Result, error) {
 		return listed(v.Files, func(path string) pathRow { return pathRow{path} })
 	}
 	return &Result{
-		Table: table.Location(), Change: &tarn.Result{Version: v.Version, Committed: v.Committed},
-		Message: fmt.Sprintf("Deleted %s and %s of %s (%s).", literal.Count(len(v.Files), "file"), literal.Count(len(v.LogFiles), "log file"), table.Location(), literal.ByteSize(v.Bytes)),
+		Table: labelOf(table), Change: &tarn.Result{Version: v.Version, Committed: v.Committed},
+		Message: fmt.Sprintf("Deleted %s and %s of %s (%s).", literal.Count(len(v.Files), "file"), literal.Count(len(v.LogFiles), "log file"), labelOf(table), literal.ByteSize(v.Bytes)),
 	}, nil
 }
 

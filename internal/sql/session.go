@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tarn/tarn"
+	"github.com/tarn/tarn/internal/catalog"
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/expr"
@@ -28,6 +29,8 @@ type Params = syntax.Params
 type Session struct {
 	// Files says how those that statements name are read.
 	Files input.Settings
+	// Catalogs has the names that the session itself does not.
+	Catalogs *catalog.Catalogs
 
 	options     tarn.Options
 	engine      engine.Engine
@@ -36,13 +39,14 @@ type Session struct {
 	viewColumns map[*syntax.CommonTable]*types.Type // as they were when it was made
 	names       map[string]string                   // of tables, with their locations
 	settings    map[string]bool
+	schema      catalog.Name // of USE
 }
 
 // NewSession starts no engine until a query needs one. A memory limit is shared equally with it.
 func NewSession(options tarn.Options) *Session {
 	options.TimeZone = cmp.Or(options.TimeZone, time.UTC)
 	return &Session{
-		options: options, handles: map[string]*tarn.Table{}, names: map[string]string{}, settings: map[string]bool{},
+		Catalogs: catalog.New(""), options: options, handles: map[string]*tarn.Table{}, names: map[string]string{}, settings: map[string]bool{},
 		views: map[string]*syntax.CommonTable{}, viewColumns: map[*syntax.CommonTable]*types.Type{},
 	}
 }
@@ -69,6 +73,8 @@ type Result struct {
 	Table    string
 	Message  string
 	Warnings []string
+	// InCatalog says that Message tells of a change to a catalog, which outlasts the session.
+	InCatalog bool
 	// Last says that the script has no more statements.
 	Last bool
 }
@@ -103,9 +109,10 @@ type statement struct {
 	*syntax.Statement
 	ctx context.Context //nolint:containedctx // an attempt is one call
 	env expr.Env
-	// latest holds the one version that it sees of each table, and read those whose rows it reads.
+	// latest holds the one version that it sees of each table, and read those whose rows it reads, by their identities.
 	latest   map[*tarn.Table]*tarn.Snapshot
-	read     map[*tarn.Table]bool
+	read     map[string]bool
+	named    map[catalog.Name]*catalog.Table
 	sources  map[any]*engine.Table
 	warnings []string
 	closers  []func()
@@ -141,7 +148,7 @@ func (s *Session) execute(ctx context.Context, parsed *syntax.Statement, yield f
 func (s *Session) begin(ctx context.Context, parsed *syntax.Statement) *statement {
 	return &statement{
 		Session: s, Statement: parsed, ctx: ctx, env: expr.Env{Zone: s.Zone(), Now: time.Now()},
-		latest: map[*tarn.Table]*tarn.Snapshot{}, read: map[*tarn.Table]bool{}, sources: map[any]*engine.Table{},
+		latest: map[*tarn.Table]*tarn.Snapshot{}, read: map[string]bool{}, named: map[catalog.Name]*catalog.Table{}, sources: map[any]*engine.Table{},
 	}
 }
 
@@ -162,6 +169,10 @@ func (st *statement) run(body any) (*Result, error) {
 		return st.createView(body)
 	case *syntax.Drop:
 		return st.drop(body)
+	case *syntax.Schema:
+		return st.changeSchema(body)
+	case *syntax.Use:
+		return st.use(body)
 	case *syntax.Insert:
 		return st.insert(body)
 	case *syntax.Edit:
@@ -214,5 +225,5 @@ func (st *statement) query(q *syntax.Query) (columnar.Stream, error) {
 
 // changed concludes a call of the library.
 func changed(table *tarn.Table, change *tarn.Result, err error) (*Result, error) {
-	return &Result{Table: table.Location(), Change: change}, err
+	return &Result{Table: labelOf(table), Change: change}, err
 }

@@ -38,11 +38,6 @@ func orNull(text string) *string {
 
 // The columns have Spark's names.
 type (
-	nameRow struct {
-		Name        string  `tarn:"tableName"`
-		IsTemporary bool    `tarn:"isTemporary"`
-		Location    *string `tarn:"location"`
-	}
 	columnNameRow struct {
 		Name string `tarn:"col_name"`
 	}
@@ -85,8 +80,11 @@ type (
 func (st *statement) show(s *syntax.Show) (*Result, error) {
 	switch s.What {
 	case "tables", "views":
-		names := slices.DeleteFunc(st.Names(), func(name string) bool { return s.What == "views" && st.View(name) == nil })
-		return listed(names, func(name string) nameRow { return nameRow{name, st.View(name) != nil, orNull(st.names[name])} })
+		return st.showTables(s)
+	case "schemas", "databases", "namespaces":
+		return st.showSchemas(s)
+	case "catalogs":
+		return st.showCatalogs(s)
 	case "table", "query", "columns":
 		return st.showColumns(s)
 	}
@@ -173,7 +171,7 @@ func (st *statement) showDetail(table *tarn.Table, snapshot *tarn.Snapshot) (*Re
 		return nil, err
 	}
 	row := detailRow{
-		"delta", d.ID, orNull(d.Name), orNull(d.Comment), env.Identity(table.Location()), nil, time.UnixMilli(modified),
+		"delta", d.ID, orNull(cmp.Or(nameOf(table), d.Name)), orNull(d.Comment), env.Identity(table.Location()), nil, time.UnixMilli(modified),
 		append([]string{}, d.PartitionBy...), append([]string{}, d.ClusterBy...), int64(d.Files), d.Bytes, d.Properties,
 		int32(d.ReaderVersion), int32(d.WriterVersion), append([]string{}, d.Features...),
 	}

@@ -198,15 +198,16 @@ func TestViewsSeeTheTableAsItIsAndNamesLeaveItAlone(t *testing.T) {
 }
 
 func TestChangesThatReadTheirOwnTableLoseNoRace(t *testing.T) {
-	f := newFixture(t)
-	f.run("CREATE TABLE $T AS SELECT 0 AS n")
+	f := withCatalog(newFixture(t))
+	f.run("CREATE TABLE $T AS SELECT 0 AS n; CREATE TABLE lake.a.t LOCATION '$/t'")
 	var writers sync.WaitGroup
 	for _, statement := range []string{
 		"INSERT INTO $T SELECT max(n) + 1 FROM $T",
 		"INSERT OVERWRITE $T SELECT n FROM $T UNION ALL SELECT max(n) + 1 FROM $T",
 		"MERGE INTO $T t USING (SELECT max(n) + 1 AS n FROM '$/t') s ON false WHEN NOT MATCHED THEN INSERT *",
+		"INSERT INTO lake.a.t SELECT max(n) + 1 FROM $T",
 	} {
-		rival := open(t, f.dir, tarn.Options{})
+		rival := withCatalog(open(t, f.dir, tarn.Options{}))
 		writers.Go(func() {
 			if _, err := rival.try(strings.Repeat(statement+";", 8)); err != nil {
 				t.Error(err)
@@ -214,5 +215,5 @@ func TestChangesThatReadTheirOwnTableLoseNoRace(t *testing.T) {
 		})
 	}
 	writers.Wait()
-	f.want("SELECT count(*), count(DISTINCT n), max(n) FROM $T", "25|25|24")
+	f.want("SELECT count(*), count(DISTINCT n), max(n) FROM $T", "33|33|32")
 }

@@ -56,8 +56,11 @@ func isRandom(e syntax.Expr) bool {
 }
 
 func (st *statement) editByMerge(s *syntax.Edit, table *tarn.Table, schema *types.Type) (*Result, error) {
-	// By its path, since a common table may have its name.
-	target := &syntax.Table{Kind: syntax.Delta, Name: syntax.Name{Text: table.Location(), At: s.Table.At}}
+	// Not by its name, since a common table may have that too.
+	target, err := &syntax.Table{Kind: syntax.Delta, Name: syntax.Name{Text: table.Location(), At: s.Table.At}}, error(nil)
+	if st.sources[target], err = st.Table(s.Table, st.Script); err != nil {
+		return nil, err
+	}
 	alias, d, where := cmp.Or(s.Alias, "the table"), &decision{at: st.At}, cmp.Or(s.Where, always)
 	d.From, d.Where = &syntax.Aliased{Relation: target, Name: syntax.Name{Text: alias}}, where.Expr
 	d.giveKey(expr.NewCall("pi", st.At)) // so that there is a group, and a column, whatever decides

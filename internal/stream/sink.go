@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tarn/tarn/internal/catalog"
 	"github.com/tarn/tarn/internal/cdc"
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/deltalog"
@@ -15,9 +16,9 @@ import (
 
 // The tables that a sink may have beside its own end in these.
 const (
-	QuarantineSuffix = "_quarantine"
-	BadRowsSuffix    = "_bad_rows"
-	StateSuffix      = "_cdc_state"
+	QuarantineSuffix = catalog.QuarantineSuffix
+	BadRowsSuffix    = catalog.BadRowsSuffix
+	StateSuffix      = catalog.StateSuffix
 )
 
 // Suffixes are in the order of a batch's commits. The state is last, so that a batch that is run again finds it as it was.

@@ -23,13 +23,7 @@ type Table struct {
 }
 
 // NewTable makes no request.
-func NewTable(location string, options *tarn.Options) (*Table, error) {
-	public, err := tarn.NewTable(location, options)
-	if err != nil {
-		return nil, err
-	}
-	return &Table{public, inside.Table(public)}, nil
-}
+func NewTable(public *tarn.Table) *Table { return &Table{public, inside.Table(public)} }
 
 // Current returns nil if there is no table.
 func (t *Table) Current(ctx context.Context) (*deltalog.Snapshot, error) {
@@ -47,7 +41,7 @@ func (t *Table) blame(err error) error {
 	return fmt.Errorf("%s: %w", t, err)
 }
 
-func (t *Table) String() string { return env.Redact(t.Location()) }
+func (t *Table) String() string { return t.DML.Env.Label(env.Redact(t.Location())) }
 
 // Scanner reads the table as a version defines it.
 func (t *Table) Scanner(s *deltalog.Snapshot) scan.Scanner {

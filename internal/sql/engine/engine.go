@@ -41,6 +41,8 @@ type Catalog interface {
 
 // Table is rows that can be read any number of times.
 type Table struct {
+	// Name is its whole name, if it is in a catalog.
+	Name   string
 	Schema *types.Type
 	Plan   func(Request) (*Scan, error)
 }

@@ -26,7 +26,7 @@ func (p *parser) alter() any {
 		list(p, func() bool { p.alterColumn(a); return true })
 	case "rename":
 		if !p.Accept("column") {
-			p.refuse(at, "a table is known by its path, so only a COLUMN can be renamed")
+			p.refuse(at, "only a COLUMN can be renamed; to give a table another name or path, CLONE it")
 		}
 		column := p.column()
 		p.Expect("to")

@@ -1,6 +1,11 @@
 package syntax
 
-import "github.com/tarn/tarn/internal/errs"
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tarn/tarn/internal/errs"
+)
 
 func (p *parser) insert() any {
 	overwrite := p.keyword("into", "overwrite") == "overwrite"
@@ -27,13 +32,10 @@ func (p *parser) insert() any {
 	return s
 }
 
-// target reads a table and its alias, which by default is its name.
+// target reads a table and its alias, which by default is the last part of its name.
 func (p *parser) target() (*Table, string) {
-	table, alias := p.table(), p.alias().Text
-	if alias == "" && table.Kind == Named {
-		alias = table.Text
-	}
-	return table, alias
+	table := p.table()
+	return table, cmp.Or(p.alias().Text, table.Qualifier())
 }
 
 func (p *parser) assignment() Assignment {
@@ -81,8 +83,11 @@ func (p *parser) merge() any {
 	}
 	if a, isAliased := source.(*Aliased); isAliased {
 		m.SourceAlias = a.Name.Text
-	} else if t, isTable := source.(*Table); isTable && t.Kind == Named {
-		m.SourceAlias = t.Text
+	} else if t, isTable := source.(*Table); isTable {
+		m.SourceAlias = t.Qualifier()
+	}
+	if m.Alias != "" && strings.EqualFold(m.Alias, m.SourceAlias) {
+		p.Fail(errs.ErrInvalid, at, "the target and the source are both called %s; give one of them another alias", m.Alias)
 	}
 	p.Expect("on")
 	m.Source, m.On = SelectAll(p.Script(), at, source), p.plain(p.fragment())

@@ -9,6 +9,9 @@ import (
 )
 
 func (p *parser) create() any {
+	if p.AcceptAny(schemaWords...) != "" {
+		return p.createSchema()
+	}
 	replace := p.Accept("or", "replace")
 	at, temporary := p.at(), p.AcceptAny("temporary", "temp") != ""
 	p.Accept("external")
@@ -45,7 +48,14 @@ func (p *parser) view(replace bool) *CreateView {
 }
 
 func (p *parser) drop() any {
-	return &Drop{IsView: p.keyword("view", "table") == "view", IfExists: p.Accept("if", "exists"), Table: p.table()}
+	if p.AcceptAny(schemaWords...) != "" {
+		return p.dropSchema()
+	}
+	d := &Drop{IsView: p.keyword("view", "table") == "view", IfExists: p.Accept("if", "exists"), Table: p.table()}
+	if !d.IsView {
+		p.Accept("purge") // which in Spark only passes over the trash, and Tarn has none
+	}
+	return d
 }
 
 func (p *parser) tableDefinition(c *Create) *Create {

@@ -80,6 +80,8 @@ func (p *parser) pieces() (pieces []Piece) {
 			return nil
 		case t.Is("delta", "parquet") && p.Peek(1).Is(".") && p.Peek(2).Kind == expr.QuotedNameToken, startsRelation && text[0] == '\'' && !p.Peek(-2).Is("distinct"):
 			piece.Relation = p.travel(p.table())
+		case startsRelation && t.IsName() && p.Peek(1).Is(".") && p.Peek(3).Is(".") && !p.Peek(-2).Is("distinct") && !p.Peek(-4).Is("extract"):
+			piece.Relation = p.travel(p.table())
 		case t.Is("table_changes", "table_changes_by_path") && p.Peek(1).Is("("):
 			piece.Relation = &TableFunction{p.call()}
 		case t.Is("?") || t.Is(":") && isNamed:

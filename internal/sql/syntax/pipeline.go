@@ -74,7 +74,11 @@ func (p *parser) queryWithText() (*Query, string) {
 
 func (p *parser) datasetName() Name {
 	p.Accept("live", ".")
-	return p.name()
+	name := p.name()
+	if p.Peek(0).Is(".") {
+		p.refuse(name.At, "a dataset's name has one part; to list the pipeline's tables in a catalog, put a line like `schema: lake.marts` in pipeline.yml")
+	}
+	return name
 }
 
 func (p *parser) datasetDefinition(d *Dataset) {

@@ -126,6 +126,14 @@ type Table struct {
 	Source *Source
 }
 
+// Qualifier returns the last part of a name, which stands for the table unless it has an alias. A path has none.
+func (t *Table) Qualifier() string {
+	if t.Kind != Named {
+		return ""
+	}
+	return t.Text[strings.LastIndexByte(t.Text, '.')+1:]
+}
+
 // TableFunction is a call that gives rows.
 type TableFunction struct{ *Call }
 

@@ -9,7 +9,7 @@ import (
 
 // Verbs are the words that start a statement.
 var Verbs = strings.Fields("select with values table from insert merge update delete truncate create replace drop alter comment " +
-	"optimize reorg vacuum restore convert describe desc show explain set")
+	"optimize reorg vacuum restore convert describe desc show explain set use")
 
 func (p *parser) statement() any {
 	defer p.Nest()()
@@ -28,7 +28,7 @@ func (p *parser) statement() any {
 		"insert": p.insert, "merge": p.merge, "update": p.update, "delete": p.delete, "truncate": p.truncate,
 		"create": p.create, "replace": p.replace, "drop": p.drop, "alter": p.alter, "comment": p.commentOn,
 		"optimize": p.optimize, "reorg": p.reorg, "vacuum": p.vacuum, "restore": p.restore, "convert": p.convert,
-		"describe": p.describe, "desc": p.describe, "show": p.show, "explain": p.explain, "set": p.set,
+		"describe": p.describe, "desc": p.describe, "show": p.show, "explain": p.explain, "set": p.set, "use": p.use,
 	}[p.keyword(Verbs...)]
 	if rule == nil {
 		p.Unexpected("a table or row")
@@ -115,6 +115,8 @@ func (p *parser) describe() any {
 		return &Show{What: "history", Table: p.table(), Limit: p.after("limit")}
 	case !isLast && p.Accept("detail"):
 		return &Show{What: "detail", Table: p.table()}
+	case p.Peek(0).Is(schemaWords...) && p.Peek(1).IsName() && !p.Peek(2).Is("as") && !p.Peek(1).Is("for"):
+		p.refuse(p.at(), "a schema cannot be described; SHOW TABLES IN lists its tables")
 	case !isLast && p.Accept("query"), p.startsQuery(0) && !p.Peek(0).Is("table"):
 		return &Show{What: "query", Query: p.wholeQuery()}
 	}
@@ -124,7 +126,7 @@ func (p *parser) describe() any {
 }
 
 func (p *parser) show() any {
-	s := &Show{What: p.keyword("tblproperties", "columns", "tables", "views")}
+	s := &Show{What: p.keyword("tblproperties", "columns", "tables", "views", "schemas", "databases", "namespaces", "catalogs")}
 	switch s.What {
 	case "columns":
 		p.keyword("in", "from")
@@ -134,6 +136,8 @@ func (p *parser) show() any {
 			s.Key = p.propertyKey()
 			p.Expect(")")
 		}
+	default:
+		p.showNames(s)
 	}
 	return s
 }

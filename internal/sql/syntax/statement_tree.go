@@ -43,10 +43,23 @@ type CreateView struct {
 	IfMissing, Replace bool
 }
 
-// Drop forgets a view, or the name of a table.
+// Drop is DROP TABLE or DROP VIEW.
 type Drop struct {
 	Table            *Table
 	IsView, IfExists bool
+}
+
+// Schema is CREATE SCHEMA or DROP SCHEMA. IfNeeded stands for IF NOT EXISTS, or IF EXISTS.
+type Schema struct {
+	Name
+	Drop, IfNeeded, Cascade bool
+	Location, Comment       string
+}
+
+// Use is USE. What is the word before the name, if any.
+type Use struct {
+	Name
+	What string
 }
 
 // Insert is INSERT INTO or INSERT OVERWRITE.
@@ -132,13 +145,15 @@ type Convert struct {
 	PartitionBy string // in DDL
 }
 
-// Show is DESCRIBE or SHOW. What is "table", "query", "history", "detail", "tblproperties", "columns", "tables" or "views".
+// Show is DESCRIBE or SHOW. What is "table", "query", "history", "detail", or the word after SHOW.
 type Show struct {
 	What  string
 	Table *Table
 	Query *Query
 	Limit Expr
 	Key   string
+	// In and Like narrow a list of names.
+	In, Like string
 }
 
 // Explain is EXPLAIN.

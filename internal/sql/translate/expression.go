@@ -54,10 +54,12 @@ func (s *scope) translate(e syntax.Expr) value {
 	case *syntax.Star:
 		s.fail(errs.ErrInvalid, e.At(), "* can only stand for the items of SELECT, or the arguments of a function")
 	}
-	if path := e.Path(); len(path) == 1 || len(path) == 2 {
+	if path := e.Path(); path != nil {
 		if v, found := s.column(path, e.At()); found {
 			return v
 		}
+	}
+	if path := e.Path(); len(path) == 1 || len(path) == 2 {
 		if len(path) == 2 {
 			s.checkQualifier(e, path[0], path[1])
 		} else if strings.EqualFold(path[0], "grouping__id") {

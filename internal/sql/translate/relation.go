@@ -1,6 +1,8 @@
 package translate
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -43,10 +45,7 @@ func (s *scope) over(columns []column, place string) *scope {
 }
 
 func (s *scope) table(name *syntax.Table) relation {
-	alias, isPlain := syntax.Name{Text: name.Text}, name.Kind == syntax.Named && name.Version == nil && name.Time == nil
-	if name.Kind == syntax.Named {
-		alias.Text = name.Text[strings.LastIndexByte(name.Text, '.')+1:]
-	}
+	alias, isPlain := syntax.Name{Text: cmp.Or(name.Qualifier(), name.Text)}, name.Kind == syntax.Named && name.Version == nil && name.Time == nil
 	known := s.Catalog.Names()
 	for _, table := range slices.Backward(s.tables) {
 		if known = append(known, table.name); isPlain && name.Source == nil && strings.EqualFold(table.name, name.Text) {
@@ -56,12 +55,19 @@ func (s *scope) table(name *syntax.Table) relation {
 	if view := s.Catalog.View(name.Text); isPlain && view != nil {
 		return s.renamed(s.view(view, name.At), alias, nil)
 	}
-	if near := errs.Nearest(name.Text, known); isPlain && near != "" && !strings.EqualFold(near, name.Text) {
+	table, err := s.Catalog.Table(name, s.script)
+	if near := errs.Nearest(name.Text, known); errors.Is(err, errs.ErrNotFound) && isPlain && near != "" && !strings.EqualFold(near, name.Text) {
 		s.fail(errs.ErrNotFound, name.At, "unknown table %q; did you mean %q?", name.Text, near)
 	}
-	table, err := s.Catalog.Table(name, s.script)
 	s.check(name.At, err)
-	return s.scanOf(table, alias.Text, name.At)
+	r, whole := s.scanOf(table, alias.Text, name.At), table.Name
+	if whole == "" && name.Kind == syntax.Named {
+		whole = name.Text
+	}
+	for i := range r.columns {
+		r.columns[i].whole = whole
+	}
+	return r
 }
 
 func (s *scope) view(view *syntax.CommonTable, at int) relation {

@@ -21,6 +21,8 @@ type relation struct {
 
 type column struct {
 	table, name string
+	// whole is its table's name in a catalog, of which any last parts qualify it.
+	whole string
 	value
 	// hidden is for a column that USING has merged with another, and that only its table's name reaches.
 	hidden bool
@@ -33,6 +35,10 @@ func (c column) read() value {
 		*c.used = true
 	}
 	return c.value
+}
+
+func (c column) isOf(table string) bool {
+	return strings.EqualFold(c.table, table) || c.whole != "" && strings.HasSuffix(strings.ToLower("."+c.whole), strings.ToLower("."+table))
 }
 
 // scope is where an expression stands. A copy starts with an empty memo.
@@ -69,7 +75,7 @@ func (s *scope) rowwise(place string) *scope {
 
 func matching(columns []column, table, name string) []column {
 	return slices.DeleteFunc(slices.Clone(columns), func(c column) bool {
-		return table == "" && c.hidden || table != "" && !strings.EqualFold(c.table, table) || name != "" && !strings.EqualFold(c.name, name)
+		return table == "" && c.hidden || table != "" && !c.isOf(table) || name != "" && !strings.EqualFold(c.name, name)
 	})
 }
 
@@ -87,12 +93,9 @@ func (s *scope) only(found []column, at int) column {
 	return found[0]
 }
 
-// column resolves name or table.name. It reports false for the field of a struct, and for an unknown name.
+// column resolves name or table.name, where the table may have several parts. It reports false for the field of a struct, and for an unknown name.
 func (s *scope) column(path []string, at int) (value, bool) {
-	table, name := "", path[len(path)-1]
-	if len(path) == 2 {
-		table = path[0]
-	}
+	table, name := strings.Join(path[:len(path)-1], "."), path[len(path)-1]
 	for level := s; level != nil && name != ""; level = level.outer {
 		found := matching(level.columns, table, name)
 		if aliases := matching(s.aliases, "", path[0]); level == s && len(aliases) > 0 {
@@ -123,7 +126,7 @@ func (s *scope) outerValue(c column) value {
 }
 
 func (s *scope) isColumn(e syntax.Expr) (is bool) {
-	if path := e.Path(); len(path) == 1 || len(path) == 2 {
+	if path := e.Path(); path != nil {
 		_, is = s.column(path, e.At())
 	}
 	return is
@@ -214,7 +217,7 @@ func (s *scope) renamed(r relation, table syntax.Name, names []syntax.Name) rela
 		s.fail(errs.ErrSchema, names[0].At, "there are %d names for %d columns", len(names), len(r.columns))
 	}
 	for i := range r.columns {
-		if r.columns[i].table = table.Text; len(names) > 0 {
+		if r.columns[i].table, r.columns[i].whole = table.Text, ""; len(names) > 0 {
 			r.columns[i].name = names[i].Text
 		}
 	}

@@ -46,8 +46,8 @@ func (s *scope) expand(star *syntax.Star, at int) (columns []column) {
 		if columns = matching(s.columns, "", ""); len(columns) == 0 {
 			s.fail(errs.ErrInvalid, at, "* needs a FROM")
 		}
-	case len(path) == 1 && len(matching(s.columns, path[0], "")) > 0:
-		columns = matching(s.columns, path[0], "")
+	case path != nil && len(matching(s.columns, strings.Join(path, "."), "")) > 0:
+		columns = matching(s.columns, strings.Join(path, "."), "")
 	case len(path) == 1 && len(s.visible(path[0])) > 0:
 		level := s.outer
 		for len(matching(level.columns, path[0], "")) == 0 {
