@@ -9,16 +9,22 @@ AZURITE := 3.35.0
 KINESALITE := 3.3.3
 FAKE_GCS := v1.56.1
 HADOOP := 3.4.2
+DUCKDB_JDBC := 1.5.5.0
+ICEBERG := 1.12.0
 KAFKA := 4.3.1
 DEBEZIUM := 3.7.1.Final
 POSTGRESQL := 18.6
+HIVE := 4.0.1
+MOTO := 5.2.5
+PYICEBERG := 0.12.0
+UNITY_CLIENT := 0.7.0
 RUN ?= .
 KILLS ?= 1000
 SEED ?= 0
 FUZZTIME ?= 10m
 CORPUS ?= ../shared/conformance
 
-.PHONY: test race lint interop soak fuzz conformance bench bench-scale spark-answers binaries peers kafka
+.PHONY: test race lint interop soak fuzz conformance bench bench-scale spark-answers binaries peers servers kafka
 
 test:
 	go test ./...
@@ -33,7 +39,10 @@ lint: $(TOOLS)/golangci-lint-$(GOLANGCI_LINT) $(TOOLS)/venv/installed
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m mypy
 
-interop: binaries peers $(if $(SHORT),,$(TOOLS)/azurite-$(AZURITE) $(TOOLS)/kinesalite-$(KINESALITE) $(TOOLS)/fake-gcs-server-$(FAKE_GCS) $(TOOLS)/hadoop-$(HADOOP) kafka)
+servers: $(addprefix $(TOOLS)/,azurite-$(AZURITE) kinesalite-$(KINESALITE) fake-gcs-server-$(FAKE_GCS) hadoop-$(HADOOP))
+servers: $(addprefix $(TOOLS)/,hive-$(HIVE) moto-$(MOTO)-$(PYICEBERG) unity-client-$(UNITY_CLIENT) iceberg-rest-$(ICEBERG) duckdb-jdbc-$(DUCKDB_JDBC))
+
+interop: binaries peers $(if $(SHORT),,servers kafka)
 	go test -tags interop -count 1 -timeout 1h $(if $(SHORT),-short) -v -run '$(RUN)' ./interop
 
 soak: $(TOOLS)/minio-$(MINIO)
@@ -64,7 +73,7 @@ spark-answers: peers
 	SPARK_LOCAL_IP=127.0.0.1 $(PYTHON) scripts/spark_queries.py internal/sql/testdata 2>> $(TOOLS)/spark_answers.log
 
 # Spark needs Java 17 or later, and its Delta jars come through Maven.
-peers: $(TOOLS)/venv/installed $(TOOLS)/vega-datasets-$(VEGA_DATASETS) $(TOOLS)/delta-spark-$(DELTA_SPARK) $(TOOLS)/minio-$(MINIO)
+peers: $(TOOLS)/venv/installed $(TOOLS)/vega-datasets-$(VEGA_DATASETS) $(TOOLS)/delta-spark-$(DELTA_SPARK) $(TOOLS)/iceberg-spark-$(ICEBERG) $(TOOLS)/minio-$(MINIO)
 
 kafka: $(TOOLS)/kafka-$(KAFKA)-$(DEBEZIUM) $(TOOLS)/postgresql-$(POSTGRESQL)
 
@@ -95,6 +104,22 @@ $(TOOLS)/delta-spark-$(DELTA_SPARK):
 	done
 	touch $@
 
+$(TOOLS)/iceberg-spark-$(ICEBERG):
+	rm -rf $(TOOLS)/iceberg-spark
+	mvn --quiet --batch-mode dependency:copy -Dartifact=org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:$(ICEBERG) -DoutputDirectory=$(TOOLS)/iceberg-spark
+	touch $@
+
+$(TOOLS)/iceberg-rest-$(ICEBERG):
+	rm -rf $(TOOLS)/iceberg-rest
+	mvn --quiet --batch-mode --file interop/iceberg/pom.xml dependency:copy-dependencies -Diceberg=$(ICEBERG) -Dhadoop=$(HADOOP) \
+		-DincludeScope=runtime -DoutputDirectory=$(TOOLS)/iceberg-rest
+	touch $@
+
+$(TOOLS)/duckdb-jdbc-$(DUCKDB_JDBC):
+	rm -rf $(TOOLS)/duckdb-jdbc
+	mvn --quiet --batch-mode dependency:copy -Dartifact=org.duckdb:duckdb_jdbc:$(DUCKDB_JDBC) -DoutputDirectory=$(TOOLS)/duckdb-jdbc
+	touch $@
+
 $(TOOLS)/minio-$(MINIO):
 	rm -rf $(TOOLS)/minio
 	micromamba create --yes --quiet --prefix $(TOOLS)/minio --override-channels --channel conda-forge minio-server=$(MINIO)
@@ -109,6 +134,26 @@ $(TOOLS)/azurite-$(AZURITE):
 $(TOOLS)/kinesalite-$(KINESALITE):
 	mkdir -p $(TOOLS)/kinesalite
 	npm install --silent --ignore-scripts --no-audit --no-fund --prefix $(TOOLS)/kinesalite kinesalite@$(KINESALITE)
+	touch $@
+
+$(TOOLS)/hive-$(HIVE):
+	rm -rf $(TOOLS)/hive
+	mvn --quiet --batch-mode --file interop/hive/pom.xml dependency:copy-dependencies -Dhive=$(HIVE) -Dhadoop=$(HADOOP) \
+		-DincludeScope=runtime -DoutputDirectory=$(TOOLS)/hive/lib
+	cd $(TOOLS)/hive && tar xzf lib/*.tar.gz --strip-components 1 apache-hive-metastore-$(HIVE)-bin/scripts && rm lib/*.tar.gz
+	touch $@
+
+# Glue's emulator and the clients of metastores are apart from the other peers, so that their pins do not bind those.
+$(TOOLS)/moto-$(MOTO)-$(PYICEBERG):
+	rm -rf $(TOOLS)/moto
+	python3 -m venv $(TOOLS)/moto
+	$(TOOLS)/moto/bin/python -m pip install --quiet --disable-pip-version-check 'moto[glue]==$(MOTO)' flask flask-cors 'pyiceberg[glue,hive,pyarrow]==$(PYICEBERG)'
+	touch $@
+
+$(TOOLS)/unity-client-$(UNITY_CLIENT):
+	rm -rf $(TOOLS)/unity-client
+	python3 -m venv $(TOOLS)/unity-client
+	$(TOOLS)/unity-client/bin/python -m pip install --quiet --disable-pip-version-check unitycatalog-client==$(UNITY_CLIENT)
 	touch $@
 
 $(TOOLS)/fake-gcs-server-$(FAKE_GCS):

@@ -15,6 +15,7 @@ import uuid
 from importlib.metadata import version
 from pathlib import Path
 
+import iceberg_sync
 import ingest
 import peers
 import pipelines
@@ -226,6 +227,8 @@ def main() -> None:
             pipelines.report(bench, Path(scratch))
         if any(re.search(pattern, title) for title in ingest.TITLES):
             ingest.report(bench, Path(scratch), pattern)
+        if re.search(pattern, iceberg_sync.TITLE):
+            iceberg_sync.report(bench, Path(scratch))
         if re.search(pattern, remote.TITLE):
             remote.report(bench, Path(scratch))
 

@@ -40,12 +40,14 @@ type server struct {
 var (
 	deltaRsServer = &server{script: "peer.py"}
 	sparkServer   = &server{script: "spark.py"}
+	otherEngines  = &server{script: "engines.py"}
+	pyIceberg     = &server{script: "iceberg_peer.py"}
 )
 
 func TestMain(m *testing.M) {
 	m.Run()
 	stopDaemons()
-	for _, s := range []*server{deltaRsServer, sparkServer} {
+	for _, s := range []*server{deltaRsServer, sparkServer, otherEngines, pyIceberg} {
 		if s.command != nil {
 			Check(errors.Join(s.requests.Close(), s.command.Wait()))
 		}

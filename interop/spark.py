@@ -13,7 +13,12 @@ from serving import load, save, serve
 TOOLS = Path(__file__).resolve().parent.parent / ".tools"
 
 SETTINGS = {
-    "spark.driver.extraClassPath": str(TOOLS / "jars" / "*"),
+    "spark.driver.extraClassPath": f"{TOOLS}/jars/*:{TOOLS}/iceberg-spark/*",
+    # The catalog by which Iceberg reads a table at a path.
+    "spark.sql.catalog.default_iceberg": "org.apache.iceberg.spark.SparkCatalog",
+    "spark.sql.catalog.default_iceberg.type": "hadoop",
+    "spark.sql.catalog.default_iceberg.warehouse": str(TOOLS / "spark-warehouse"),
+    "spark.sql.catalog.default_iceberg.cache-enabled": "false",
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
     "spark.sql.warehouse.dir": str(TOOLS / "spark-warehouse"),
@@ -49,6 +54,10 @@ def sql(statements: list[str], rows: str | None = None) -> None:
 
 def view(name: str, rows: str) -> None:
     session().createDataFrame(load(rows)).createOrReplaceTempView(name)
+
+
+def iceberg_view(name: str, table: str) -> None:
+    session().read.format("iceberg").load(table).createOrReplaceTempView(name)
 
 
 def evaluate(expressions: list[str], rows: str, ddl: str, zone: str, answers: str) -> None:
@@ -100,4 +109,4 @@ def evaluate(expressions: list[str], rows: str, ddl: str, zone: str, answers: st
 
 
 if __name__ == "__main__":
-    serve(sql, view, evaluate)
+    serve(sql, view, iceberg_view, evaluate)
