@@ -44,6 +44,25 @@ func TestDoctorNamesTheCommandThatMendsEachFinding(t *testing.T) {
 	Equal(t, f.findings(true), nil)
 }
 
+func TestDoctorCountsNoFileThatIcebergShowsAsGarbage(t *testing.T) {
+	f := created(t, "id BIGINT", "", "delta.universalFormat.enabledFormats=iceberg")
+	f.write(ids(1), appending)
+	f.write(ids(2), &tarn.WriteOptions{Mode: tarn.Overwrite})
+	Equal(t, f.findings(false), nil)
+
+	Check(os.Remove(filepath.Join(f.dir, "metadata/v3.metadata.json"))) // as if the last sync had failed
+	f.age(8 * day)
+	SameSet(t, f.findings(false), []string{"iceberg: tarn iceberg sync TABLE", "reclaimable: tarn vacuum TABLE"})
+	freed := f.vacuum(tarn.VacuumOptions{DryRun: true})
+	for _, name := range freed.Files {
+		Equal(t, strings.HasPrefix(name, "metadata/"), true)
+	}
+	Equal(t, Must(f.Doctor(f.ctx, nil)).ReclaimableBytes, freed.Bytes)
+
+	f.put("metadata/v2.metadata.json", "{")
+	SameSet(t, f.findings(false), []string{"iceberg: "})
+}
+
 func TestDoctorFindsTooManyPartitionsAndSkew(t *testing.T) {
 	type row struct{ A, B, Value int64 }
 	var all []row

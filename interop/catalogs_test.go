@@ -118,6 +118,15 @@ func TestTarnFindsSparksTablesInAHiveMetastore(t *testing.T) {
 	SameSet(t, hiveSpark(t, "SHOW TABLES IN by_spark"), []string{`"by_spark"|"plain"|false`})
 }
 
+func TestSparkReadsAnIcebergEntryInAHiveMetastore(t *testing.T) {
+	m := declareMetastore(t, hive2)
+	m.sql("CREATE SCHEMA c.twice; CREATE TABLE c.twice.t TBLPROPERTIES (delta.universalFormat.enabledFormats = 'iceberg') AS SELECT 1 AS id")
+	tarn(t, "iceberg", "sync", "c.twice.t", "--config", m.File, "--register", "c.twice.ice")
+	m.sql("INSERT INTO c.twice.t VALUES (2)")
+	SameSet(t, hiveSpark(t, "SET spark.sql.catalog.ice = org.apache.iceberg.spark.SparkCatalog", "SET spark.sql.catalog.ice.type = hive",
+		"SET spark.sql.catalog.ice.uri = "+m.url, "SELECT * FROM ice.twice.ice"), []string{"1", "2"})
+}
+
 // Spark reaches Glue through a client of Amazon's that has no published build, and that maps entries
 // to Hive's field by field. Here the entries are carried between the two catalogs in the same way.
 func TestSparkAndTarnReadEachOthersEntriesInGlue(t *testing.T) {

@@ -7,15 +7,17 @@ from serving import save, serve
 Properties = dict[str, str] | None
 
 
-def open_table(table: str, catalog: Properties) -> Table:
-    return load_catalog("test", **catalog).load_table(table) if catalog else StaticTable.from_metadata(table)
+def open_table(table: str, catalog: Properties, access: Properties = None) -> Table:
+    if catalog:
+        return load_catalog("test", **catalog).load_table(table)
+    return StaticTable.from_metadata(table, access or {})
 
 
-def read(table: str, rows: str, where: str = "true", back: int = 0, catalog: Properties = None) -> None:
+def read(table: str, rows: str, back: int = 0, catalog: Properties = None, access: Properties = None) -> None:
     """Read the current snapshot, or one so many before it."""
-    opened = open_table(table, catalog)
+    opened = open_table(table, catalog, access)
     snapshot = sorted(opened.snapshots(), key=lambda s: s.sequence_number or 0)[-1 - back].snapshot_id if back else None
-    save(opened.scan(row_filter=where, snapshot_id=snapshot).to_arrow(), rows)
+    save(opened.scan(snapshot_id=snapshot).to_arrow(), rows)
 
 
 def expect_files(table: str, where: str, files: int) -> None:

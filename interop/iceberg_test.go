@@ -91,6 +91,23 @@ func TestIcebergReadersFollowATable(t *testing.T) {
 	}
 }
 
+func TestIcebergFollowsATableInAnS3Store(t *testing.T) {
+	onlyInFullRuns(t)
+	table, copied := onS3(t), onS3(t)
+	access := map[string]string{"s3.endpoint": os.Getenv("AWS_ENDPOINT_URL"), "s3.access-key-id": s3Key, "s3.secret-access-key": s3Secret, "s3.region": "us-east-1"}
+	for _, script := range []string{
+		"CREATE TABLE @ PARTITIONED BY (p) TBLPROPERTIES (delta.enableDeletionVectors = true) AS " + icebergRows + "(40)", "DELETE FROM @ WHERE id % 3 = 0", "OPTIMIZE @",
+	} {
+		onTable(t, table, script)
+		for folder, flags := range map[string][]string{table: {table}, copied: {table, "--copy-to", copied}} {
+			tarn(t, append([]string{"iceberg", "sync"}, flags...)...)
+			tarn(t, "vacuum", table, "--retain", "0s", "--force")
+			tarn(t, append([]string{"iceberg", "verify"}, flags...)...)
+			sameRows(t, "PyIceberg", pyIceberg.rows(t, "read", args{"table": folder, "access": access}), Must(ReadLines(tarnRows(t, table))))
+		}
+	}
+}
+
 // typedValues has for each type a low value and a high one.
 var typedValues = [][3]string{
 	{"BOOLEAN", "false", "true"}, {"TINYINT", "-128", "127"}, {"INT", "-5", "70000"}, {"BIGINT", "-5", "5000000000"}, {"FLOAT", "-0.5", "1.5"}, {"DOUBLE", "0", "2.25"},

@@ -92,10 +92,10 @@ func TestSparkReadsAConvertedFolderOfItsOwnFiles(t *testing.T) {
 
 func TestDoctorIsRightAboutWhatDeltaRsRefuses(t *testing.T) {
 	for _, feature := range strings.Fields(`allowColumnDefaults changeDataFeed checkpointProtection clustering columnMapping deletionVectors domainMetadata identityColumns
-		inCommitTimestamp materializePartitionColumns rowTracking timestampNtz typeWidening v2Checkpoint vacuumProtocolCheck variantShredding variantType`) {
+		icebergCompatV2 inCommitTimestamp materializePartitionColumns rowTracking timestampNtz typeWidening v2Checkpoint vacuumProtocolCheck variantShredding variantType`) {
 		table, rows := filepath.Join(t.TempDir(), "t"), filepath.Join(t.TempDir(), "rows")
 		tarn(t, "write", table, saveFile(t, "a.csv", []byte("a\n1\n")), "--property", "delta.feature."+feature+"=supported",
-			"--property", "delta.columnMapping.mode="+map[bool]string{true: "name", false: "none"}[feature == "columnMapping"])
+			"--property", "delta.columnMapping.mode="+map[bool]string{true: "name", false: "none"}[feature == "columnMapping" || feature == "icebergCompatV2"])
 		var said string
 		for line := range strings.Lines(string(tarn(t, "doctor", table))) {
 			if strings.Contains(line, "the feature "+feature) {

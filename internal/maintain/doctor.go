@@ -12,6 +12,7 @@ import (
 	"github.com/tarn/tarn/internal/deltalog"
 	"github.com/tarn/tarn/internal/env"
 	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/iceberg"
 	"github.com/tarn/tarn/internal/literal"
 	"github.com/tarn/tarn/internal/protocol"
 )
@@ -132,9 +133,20 @@ func (e *examination) checkGarbage(ctx context.Context) error {
 	var bytes [2]int64
 	var counts [2]int
 	for i, retention := range []time.Duration{0, e.s.TombstoneRetention()} {
-		files, err := e.unneeded(ctx, e.s, e.present, time.Now().Add(-retention))
+		cutoff := time.Now().Add(-retention)
+		unneeded, err := e.unneeded(ctx, e.s, e.present, cutoff)
 		if err != nil {
 			return err
+		}
+		files, err := iceberg.Folder{Env: e.Env}.Spare(ctx, unneeded, cutoff, true)
+		if errors.Is(err, errs.ErrCorrupt) {
+			e.find("iceberg", Warning, "", "%v", err)
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if shown := countMissing(unneeded, files); i == 0 && shown > 0 {
+			e.find("iceberg", Warning, "tarn iceberg sync TABLE", "Iceberg still shows %s that the newest version does not need", literal.Count(shown, "file"))
 		}
 		for _, file := range files {
 			bytes[i], counts[i] = bytes[i]+file.Size, counts[i]+1

@@ -25,6 +25,7 @@ var barriers = map[string]struct{ spark, deltaRs string }{
 	"columnMapping":               {"1.2", deltaRsPandas},
 	"deletionVectors":             {"2.3", deltaRsPandas},
 	"domainMetadata":              {"3.0", ""},
+	"icebergCompatV2":             {"3.1", deltaRsWrites},
 	"identityColumns":             {"3.3", deltaRsWrites},
 	"materializePartitionColumns": {"", deltaRsWrites},
 	"rowTracking":                 {"3.2", deltaRsWrites},
