@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,13 +33,13 @@ func TestTheEnginesPageIsRight(t *testing.T) {
 		"V2 checkpoints":        {"delta.checkpointPolicy = 'v2', delta.checkpointInterval = 1"},
 		"type widening":         {"delta.enableTypeWidening = true", "ALTER TABLE @ ALTER COLUMN id TYPE BIGINT"},
 	}
-	claims := regexp.MustCompile(`(?m)^\| ([^|]+) \|`+strings.Repeat(` (yes|no) \|`, 4)).FindAllStringSubmatch(string(Must(os.ReadFile("../docs/engines.md"))), -1)
+	claims := regexp.MustCompile(`(?m)^\| ([^|]+) \|`+strings.Repeat(` (yes|no|\*\*wrong\*\*) \|`, 4)).FindAllStringSubmatch(string(Must(os.ReadFile("../docs/engines.md"))), -1)
 	Equal(t, len(claims), len(features))
 	for _, claim := range claims {
 		table, feature := t.TempDir(), features[claim[1]]
 		onTable(t, table, "CREATE TABLE @ PARTITIONED BY (p) TBLPROPERTIES ("+feature[0]+") AS SELECT CAST(id AS INT) id, array(id) l, concat('p', id % 2) p FROM range(20);"+
 			"DELETE FROM @ WHERE id % 3 = 0;"+feature[1])
-		want := Must(ReadLines(tarnRows(t, table)))
+		want := slices.Sorted(slices.Values(Must(ReadLines(tarnRows(t, table)))))
 		for i, engine := range []struct {
 			*server
 			call    string
@@ -49,13 +50,23 @@ func TestTheEnginesPageIsRight(t *testing.T) {
 		} {
 			rows := filepath.Join(t.TempDir(), "rows")
 			engine.request["rows"] = rows
-			if problem := engine.try(engine.call, engine.request); (problem == "") != (claim[2+i] == "yes") {
-				t.Errorf("%s: the page says %s of engine %d, which says %q", claim[1], claim[2+i], i+1, problem)
-			} else if problem == "" {
-				sameRows(t, fmt.Sprint(claim[1], " in engine ", i+1), Must(ipc.NewReader(bytes.NewReader(Must(os.ReadFile(rows))))), want)
+			found, problem := "no", engine.try(engine.call, engine.request)
+			if problem == "" {
+				got := Must(ReadLines(Must(ipc.NewReader(bytes.NewReader(Must(os.ReadFile(rows)))))))
+				found = map[bool]string{true: "yes", false: "**wrong**"}[slices.Equal(slices.Sorted(slices.Values(got)), want)]
+			}
+			if found != claim[2+i] {
+				t.Errorf("%s: the page says %s of engine %d, but it is %s %s", claim[1], claim[2+i], i+1, found, problem)
 			}
 		}
 	}
+}
+
+func TestDuckDBMisreadsSparksMappedPartitionsToo(t *testing.T) {
+	onlyInFullRuns(t)
+	table := t.TempDir()
+	spark(t, "CREATE TABLE delta.`"+table+"` USING delta PARTITIONED BY (p) TBLPROPERTIES (delta.columnMapping.mode = 'name') AS SELECT 1 id, 2 p")
+	sameRows(t, "DuckDB", otherEngines.rows(t, "duck", args{"table": table}), []string{"1|null"})
 }
 
 func TestABIToolSeesEachVersionThroughJDBC(t *testing.T) {

@@ -34,7 +34,7 @@ func TestARestCatalogFollowsAnIcebergTable(t *testing.T) {
 	t.Setenv("TARN_CONFIG", catalogtest.Declare(t, "type: iceberg-rest, url: '"+url+"'").File)
 	named := args{"table": "shop.Sales", "catalog": map[string]string{"type": "rest", "uri": url}}
 	spark(t, "SET spark.sql.catalog.rest = org.apache.iceberg.spark.SparkCatalog", "SET spark.sql.catalog.rest.type = rest",
-		"SET spark.sql.catalog.rest.uri = "+url, "SET spark.sql.catalog.rest.cache-enabled = false", "SET spark.sql.catalog.rest.io-impl = org.apache.iceberg.hadoop.HadoopFileIO")
+		"SET spark.sql.catalog.rest.uri = "+url, "SET `spark.sql.catalog.rest.cache-enabled` = false", "SET `spark.sql.catalog.rest.io-impl` = org.apache.iceberg.hadoop.HadoopFileIO")
 	shows := func(want []string) {
 		t.Helper()
 		sameRows(t, "PyIceberg", pyIceberg.rows(t, "read", named), want)
@@ -87,13 +87,18 @@ func TestACopyIsIcebergsOwnAfterTheCutOver(t *testing.T) {
 
 func TestMetastoresFollowAnIcebergTable(t *testing.T) {
 	onEachMetastore(t, func(t *testing.T, m metastore) {
+		// PyIceberg cannot ask Hive 4.0.1 for a table, so it is given the entry's pointer.
+		shows := func(want ...string) {
+			t.Helper()
+			sameRows(t, "PyIceberg", pyIceberg.rows(t, "read", args{"table": ask[map[string]string](m, "parameters", "both.ice")["metadata_location"]}), want)
+		}
 		m.sql("CREATE SCHEMA c.both; CREATE TABLE c.both.sales TBLPROPERTIES (delta.universalFormat.enabledFormats = 'iceberg') AS SELECT 1 id")
 		sync := []string{"iceberg", "sync", "c.both.sales", "--config", m.File, "--register"}
 		tarnFails(t, "not by an Iceberg table", append(sync, "c.both.sales")...)
 		tarnFails(t, "no such schema", append(sync, "c.typo.ice")...)
 		tarn(t, append(sync, "c.both.ice")...)
-		Equal(t, ask[[]int](m, "read", "both.ice"), []int{1})
+		shows("1")
 		m.sql("INSERT INTO c.both.sales VALUES (2), (3); DELETE FROM c.both.sales WHERE id = 2")
-		Equal(t, ask[[]int](m, "read", "both.ice"), []int{1, 3})
+		shows("1", "3")
 	})
 }

@@ -29,7 +29,7 @@ func icebergHas(t *testing.T, folder, table string) []string {
 }
 
 const icebergRows = `SELECT CAST(id AS INT) id, CASE id % 4 WHEN 0 THEN 'a b' WHEN 1 THEN '50%/é' WHEN 2 THEN 'null' END p, CAST(id AS DECIMAL(20,2)) amount,
-	array(id, NULL) tags, named_struct('a', id, 'm', map('k', array(named_struct('x', 'y')))) s FROM range`
+	array(id, NULL) tags, named_struct('a', id, 'm', map('k', named_struct('x', array(named_struct('y', 'z'))))) s FROM range`
 
 func TestIcebergReadersFollowATable(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -89,6 +89,16 @@ func TestIcebergReadersFollowATable(t *testing.T) {
 			sameRows(t, "Spark's Iceberg, after a vacuum", sparkRows(t, "SELECT * FROM ice"), before)
 		})
 	}
+}
+
+// PyIceberg matches the fields of a map's lists of structs by name, and not by id.
+func TestOnlySparksIcebergReadsMappedStructsInAMapOfLists(t *testing.T) {
+	onlyInFullRuns(t)
+	table := t.TempDir()
+	onTable(t, table, "CREATE TABLE @ TBLPROPERTIES (delta.universalFormat.enabledFormats = 'iceberg') AS SELECT map(1, array(named_struct('x', 2))) m")
+	sparkServer.call(t, "iceberg_view", args{"name": "ice", "table": table})
+	sameRows(t, "Spark's Iceberg", sparkRows(t, "SELECT * FROM ice"), []string{"[{1 [{2}]}]"})
+	sameRows(t, "PyIceberg", pyIceberg.rows(t, "read", args{"table": table}), []string{"[{1 [{null}]}]"})
 }
 
 func TestIcebergFollowsATableInAnS3Store(t *testing.T) {
@@ -154,7 +164,13 @@ func TestIcebergReadsTheTablesOfSparkAndDeltaRs(t *testing.T) {
 	spark(t, "CREATE TABLE delta.`"+table+"` USING delta PARTITIONED BY (p) TBLPROPERTIES (delta.enableDeletionVectors = true, delta.enableChangeDataFeed = true) AS SELECT *, TIMESTAMP'2024-07-01 12:00:00' t FROM ("+icebergRows+"(40))",
 		"UPDATE delta.`"+table+"` SET amount = 0 WHERE id % 7 = 0")
 	tarn(t, "iceberg", "sync", table)
-	icebergHas(t, table, table)
+	sparkServer.call(t, "iceberg_view", args{"name": "ice", "table": table})
+	sameRows(t, "Spark's Iceberg", sparkRows(t, "SELECT * FROM ice"), Must(ReadLines(tarnRows(t, table))))
+	// PyIceberg refuses Spark's INT96 times, and reads a copy.
+	Equal(t, strings.Contains(pyIceberg.try("read", args{"table": table, "rows": os.DevNull}), "timestamp[ns]"), true)
+	copied := t.TempDir()
+	tarn(t, "iceberg", "sync", table, "--copy-to", copied)
+	icebergHas(t, copied, table)
 
 	other := t.TempDir()
 	peer(t, "write", args{"table": other, "rows": saveFile(t, "rows.arrow", tarn(t, "read", table, "--format", "arrow")), "partition_by": []string{"p"}})

@@ -98,8 +98,8 @@ func TestDoctorIsRightAboutWhatDeltaRsRefuses(t *testing.T) {
 			"--property", "delta.columnMapping.mode="+map[bool]string{true: "name", false: "none"}[feature == "columnMapping" || feature == "icebergCompatV2"])
 		var said string
 		for line := range strings.Lines(string(tarn(t, "doctor", table))) {
-			if strings.Contains(line, "the feature "+feature) {
-				said = line
+			if strings.Contains(line, "the feature "+feature) || feature == "icebergCompatV2" && strings.Contains(line, "the feature columnMapping") {
+				said += line
 			}
 		}
 		refuses := func(call string, request args) bool {
