@@ -153,14 +153,16 @@ func TestUsersAreToldWhenIcebergFallsBehind(t *testing.T) {
 }
 
 func TestACatalogKeepsItsMetadataWhileTheSnapshotStays(t *testing.T) {
-	w := newTwin(t, "CREATE TABLE @"+both+" AS SELECT 1 id; INSERT INTO @ VALUES (2)")
-	first := w.current()
+	w := newTwin(t, "CREATE TABLE @ AS SELECT 1 id") // with a sync after each commit, a vacuum's would bring a snapshot
+	w.sync()
+	w.sql("INSERT INTO @ VALUES (2)")
+	first := w.sync()
 	ctx := iceberg.WithRegistrar(t.Context(), func(context.Context, string, *iceberg.Version) error { return nil })
 	for range 3 {
 		Check(w.pair().Folder().UpdateCatalogs(ctx, w.current(), "c.s.t"))
 		w.vacuum()
 	}
-	Equal(t, w.current().Number > first.Number, true)
+	Equal(t, []bool{w.current().Number > first.Number, w.current().SnapshotID == first.SnapshotID}, []bool{true, true})
 	Must(os.Stat(strings.TrimPrefix(first.URL(), "file://")))
 }
 

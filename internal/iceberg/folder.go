@@ -109,7 +109,7 @@ func damaged(name string, err error) error {
 
 func (f Folder) readFile(ctx context.Context, m *format.Metadata, url string) ([]byte, error) {
 	file, err := f.Open(ctx, logged(m, url), 0)
-	if errors.Is(err, storage.ErrNotFound) {
+	if errors.Is(err, env.ErrFileMissing) {
 		return nil, errs.New(errs.ErrCorrupt, "Iceberg's file %s is missing"+afresh, url)
 	}
 	if err != nil {

@@ -242,7 +242,7 @@ func TestAFileThatContradictsItsPartitionIsRefused(t *testing.T) {
 func TestWhatIcebergCannotExpressIsRefused(t *testing.T) {
 	w := newTwin(t, "CREATE TABLE @ (`a.b` INT, a STRUCT<b: INT>)")
 	w.refuses(tarn.ErrUnsupported, "two columns as a.b")
-	w.sql("CREATE OR REPLACE TABLE @ (id INT, v VARIANT)")
+	w.sql("CREATE OR REPLACE TABLE @ (id INT, v VARIANT) TBLPROPERTIES (delta.feature.variantType = 'supported')")
 	w.refuses(tarn.ErrUnsupported, "column v", "VARIANT")
 	w.sql("CREATE OR REPLACE TABLE @ (id INT) TBLPROPERTIES (delta.enableTypeWidening = true); INSERT INTO @ VALUES (1)")
 	w.sync()
