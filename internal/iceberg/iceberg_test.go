@@ -6,14 +6,18 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/tarn/tarn"
 	"github.com/tarn/tarn/internal/iceberg"
 	"github.com/tarn/tarn/internal/inside"
 	"github.com/tarn/tarn/internal/sql"
 	. "github.com/tarn/tarn/internal/testkit"
+	"github.com/tarn/tarn/storage"
 )
 
 // twin is a Delta table with an Iceberg one.
@@ -30,7 +34,32 @@ func newTwin(t *testing.T, script string) *twin {
 	return w
 }
 
-func (w *twin) copied() *twin { return &twin{t: w.t, dir: w.dir, copyTo: w.t.TempDir()} }
+// buckets are stores in memory, by their hosts.
+var buckets sync.Map
+
+func init() {
+	storage.Register(func(at storage.Location) (storage.Store, error) {
+		store, _ := buckets.LoadOrStore(at.Host, storage.Memory())
+		return store.(storage.Store), nil
+	}, "mem")
+}
+
+func newBucket() string { return "mem://" + uuid.NewString() + "/t" }
+
+// inMemory is newTwin for a test of many commits that looks at no files.
+func inMemory(t *testing.T, script string) *twin {
+	t.Parallel()
+	w := &twin{t: t, dir: newBucket()}
+	w.sql(script)
+	return w
+}
+
+func (w *twin) copied() *twin {
+	if storage.IsRemote(w.dir) {
+		return &twin{t: w.t, dir: w.dir, copyTo: newBucket()}
+	}
+	return &twin{t: w.t, dir: w.dir, copyTo: w.t.TempDir()}
+}
 
 func (w *twin) table() *tarn.Table { return Must(tarn.NewTable(w.dir, w.options)) }
 
@@ -108,7 +137,7 @@ func (w *twin) vacuum() *tarn.VacuumResult {
 func TestRandomHistoriesReadTheSameInIceberg(t *testing.T) {
 	Property(t, 12, func(t *testing.T, r Random) {
 		properties := Pick(r, "delta.enableDeletionVectors = true", "delta.enableRowTracking = true", "delta.columnMapping.mode = 'id', delta.enableDeletionVectors = true")
-		w := newTwin(t, "CREATE TABLE @ (id INT, p STRING, v ARRAY<STRUCT<a: INT>>) "+Pick(r, "", "PARTITIONED BY (p)")+" TBLPROPERTIES (delta.enableTypeWidening = true, "+properties+")")
+		w := inMemory(t, "CREATE TABLE @ (id INT, p STRING, v ARRAY<STRUCT<a: INT>>) "+Pick(r, "", "PARTITIONED BY (p)")+" TBLPROPERTIES (delta.enableTypeWidening = true, "+properties+")")
 		both := []*twin{w, w.copied()}
 		var versions []int64
 		for step := range 25 {
@@ -139,7 +168,7 @@ func TestRandomHistoriesReadTheSameInIceberg(t *testing.T) {
 
 func TestEveryTypeIsCarried(t *testing.T) {
 	Property(t, 10, func(t *testing.T, r Random) {
-		w := newTwin(t, "")
+		w := inMemory(t, "")
 		rows := Reader(r.Record(r.Schema(6, 2), 50))
 		Must(w.table().Write(t.Context(), rows, &tarn.WriteOptions{Properties: map[string]string{"delta.columnMapping.mode": Pick(r, "none", "name", "id")}}))
 		w.sync()
@@ -168,12 +197,12 @@ func TestASyncWritesOnlyWhatIsNew(t *testing.T) {
 }
 
 func TestManySyncsKeepTheMetadataSmall(t *testing.T) {
-	w := newTwin(t, "CREATE TABLE @ (id INT) TBLPROPERTIES (delta.universalFormat.enabledFormats = 'iceberg', delta.autoOptimize.autoCompact = false)")
+	w := inMemory(t, "CREATE TABLE @ (id INT) TBLPROPERTIES (delta.universalFormat.enabledFormats = 'iceberg', delta.autoOptimize.autoCompact = false)")
 	w.sql(strings.Repeat("INSERT INTO @ VALUES (1);", 110))
 	Equal(t, []int{int(w.shows()), len(w.current().Snapshots)}, []int{110, 100})
 	w.vacuum()
 	w.vacuum()
-	if files := w.files("metadata/*"); w.shows() != 110 || len(files) > 45 {
+	if files := Must(w.pair().Env.Store.List(t.Context(), "metadata", "")); w.shows() != 110 || len(files) > 45 {
 		t.Errorf("%d files are left", len(files))
 	}
 }
