@@ -78,11 +78,7 @@ func (c *columns) number(t *types.Type, parent *format.MappedField) *types.Type 
 		if f.Mapping != nil {
 			own = *f.Mapping
 		}
-		mapped := parent.Field(own.Name)
-		if mapped == nil {
-			mapped = &format.MappedField{Names: []string{own.Name}}
-			parent.Fields = append(parent.Fields, mapped)
-		}
+		mapped := mapName(parent, own.Name)
 		switch {
 		case c.fixed && own.ID > 0:
 			c.clashes, mapped.ID = c.clashes || mapped.ID != own.ID && (mapped.ID != 0 || c.taken[own.ID]), own.ID
@@ -97,6 +93,19 @@ func (c *columns) number(t *types.Type, parent *format.MappedField) *types.Type 
 		numbered.Fields[i].Mapping, numbered.Fields[i].Type = &own, c.number(f.Type, mapped)
 	}
 	return numbered
+}
+
+// mapName returns the field of a name, which has no id if it is new. As in Delta, letter case makes no other field.
+func mapName(parent *format.MappedField, name string) *format.MappedField {
+	if mapped := parent.Field(name); mapped != nil {
+		return mapped
+	}
+	i := slices.IndexFunc(parent.Fields, func(m *format.MappedField) bool { return strings.EqualFold(m.Names[0], name) })
+	if i < 0 {
+		i, parent.Fields = len(parent.Fields), append(parent.Fields, &format.MappedField{})
+	}
+	parent.Fields[i].Names = append(parent.Fields[i].Names, name)
+	return parent.Fields[i]
 }
 
 // evolves reports whether a table's manifests and snapshots still hold with these columns.
@@ -143,8 +152,7 @@ func (c *columns) admit(file *types.Type) error {
 	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	c.learnNames(file, c.mapping)
-	return nil
+	return c.learnNames(file, c.mapping)
 }
 
 func checkFields(table, file *types.Type, parent []string, byID bool) error {
@@ -172,20 +180,22 @@ func checkFields(table, file *types.Type, parent []string, byID bool) error {
 }
 
 // learnNames takes other letter cases, and the fields that the table lacks, at which some readers would fail.
-func (c *columns) learnNames(file *types.Type, parent *format.MappedField) {
+func (c *columns) learnNames(file *types.Type, parent *format.MappedField) error {
+	names := make(map[*format.MappedField]string, len(file.Fields))
 	for _, f := range file.Fields {
-		mapped := parent.Field(f.Name)
-		if mapped == nil {
-			i := slices.IndexFunc(parent.Fields, func(m *format.MappedField) bool { return strings.EqualFold(m.Names[0], f.Name) })
-			if i < 0 {
-				c.spare++
-				i, parent.Fields = len(parent.Fields), append(parent.Fields, &format.MappedField{ID: c.spare})
-			}
-			mapped = parent.Fields[i]
-			mapped.Names = append(mapped.Names, f.Name)
+		mapped := mapName(parent, f.Name)
+		if other, twice := names[mapped]; twice {
+			return errs.New(errs.ErrUnsupported, "it has both %s and %s, which Iceberg would take for one column", other, f.Name)
 		}
-		c.learnNames(f.Type, mapped)
+		if names[mapped] = f.Name; mapped.ID == 0 {
+			c.spare++
+			mapped.ID = c.spare
+		}
+		if err := c.learnNames(f.Type, mapped); err != nil {
+			return err
+		}
 	}
+	return nil
 }
 
 // holdsNew reports whether a file has a field that an earlier schema lacked.

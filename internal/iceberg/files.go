@@ -61,10 +61,14 @@ func (r *revision) admit(f *parquetio.File) error {
 // suitsSchema reports whether a file's entry, or its copy, is still complete now that the table has other columns.
 func (r *revision) suitsSchema(ctx context.Context, file *protocol.Add) (suits bool, err error) {
 	err = withParquet(ctx, r.Env, file.Path, file.Size, func(f *parquetio.File, _ int64) error {
-		if suits = r.CopyTo == nil || !holdsNew(r.columns.schema, f.Identified(), r.earlier); r.CopyTo == nil {
-			return r.admit(f)
+		gains := holdsNew(r.columns.schema, f.Identified(), r.earlier)
+		if suits = r.CopyTo == nil || !gains; r.CopyTo != nil {
+			return nil
 		}
-		return nil
+		if err := r.admit(f); err != nil || !gains {
+			return err
+		}
+		return r.checkCalendar(ctx, f)
 	})
 	return suits, inDataFile(file, err)
 }
@@ -111,7 +115,7 @@ func (r *revision) checkCalendar(ctx context.Context, f *parquetio.File) error {
 	if !f.HasLegacyCalendar() {
 		return nil
 	}
-	temporal := slices.DeleteFunc(slices.Clone(r.delta.DataColumns), func(c int) (lacks bool) {
+	temporal := slices.DeleteFunc(r.delta.Stored.All(), func(c int) (lacks bool) {
 		lacks = true
 		r.delta.Stored.Select([]int{c}).Walk(func(_ []string, f types.Field) { lacks = lacks && !f.Type.Kind.IsTemporal() })
 		return lacks

@@ -36,6 +36,13 @@ func TestBoundsAreSerializedAsTheSpecSays(t *testing.T) {
 	}
 }
 
+func TestANameMappingNeedsNames(t *testing.T) {
+	for _, text := range []string{`[null]`, `[{"field-id":1}]`, `[{"field-id":1,"names":["a"],"fields":[null]}]`} {
+		_, err := (&format.Metadata{Properties: map[string]string{format.NameMappingKey: text}}).NameMapping()
+		Equal(t, err != nil, true)
+	}
+}
+
 func FuzzMetadata(f *testing.F) {
 	f.Add([]byte(`{"current-snapshot-id":1,"snapshots":[{"snapshot-id":1}],"partition-specs":[{"fields":[{"name":"a","transform":"identity","source-id":1,"field-id":1000}]}],
 		"schemas":[{"type":"struct","fields":[{"id":1,"name":"a","type":"decimal(9, 2)"},{"id":2,"name":"b","type":{"type":"list","element-id":3,"element":"int"}}]}]}`))

@@ -121,16 +121,25 @@ type MappedField struct {
 func (m *Metadata) NameMapping() (*MappedField, error) {
 	root := &MappedField{}
 	if text := m.Properties[NameMappingKey]; text != "" {
-		return root, json.Unmarshal([]byte(text), &root.Fields)
+		if err := json.Unmarshal([]byte(text), &root.Fields); err != nil {
+			return nil, err
+		}
+	}
+	if !root.namesAll() {
+		return nil, errors.New("its name mapping has a field without a name")
 	}
 	return root, nil
+}
+
+func (f *MappedField) namesAll() bool {
+	return !slices.ContainsFunc(f.Fields, func(child *MappedField) bool { return child == nil || len(child.Names) == 0 || !child.namesAll() })
 }
 
 // Field returns the one that has a name, or nil. A nil parent has none.
 func (f *MappedField) Field(name string) *MappedField {
 	if f != nil {
 		for _, child := range f.Fields {
-			if child != nil && slices.Contains(child.Names, name) {
+			if slices.Contains(child.Names, name) {
 				return child
 			}
 		}
