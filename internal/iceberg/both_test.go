@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/tarn/tarn"
 	"github.com/tarn/tarn/internal/iceberg"
@@ -123,20 +124,70 @@ func TestASyncThatAVacuumOvertakesStartsAgain(t *testing.T) {
 	Equal(t, w.shows(), 2)
 }
 
+// outrun syncs three more versions, and vacuums.
+func (w *twin) outrun() {
+	for range 3 {
+		w.sql("INSERT INTO @ VALUES (3)")
+		w.sync()
+	}
+	w.vacuum()
+}
+
 func TestASyncThatFindsItsVersionsNameFreedStartsAgain(t *testing.T) {
 	w := newTwin(t, "CREATE TABLE @ AS SELECT 1 id")
 	w.sync()
 	w.sql("INSERT INTO @ VALUES (2)")
 	pair := w.pair()
-	pair.Env.Store = pausing{pair.Env.Store, sync.OnceFunc(func() {
-		for range 3 {
-			w.sql("INSERT INTO @ VALUES (3)")
-			w.sync()
-		}
-		w.vacuum()
-	})}
+	pair.Env.Store = pausing{pair.Env.Store, sync.OnceFunc(w.outrun)}
 	Must(pair.Sync(t.Context()))
 	Equal(t, []int{int(w.shows()), len(w.files("metadata/v2.*"))}, []int{5, 0})
+}
+
+func TestASlowSyncCannotBuildOnTheVersionThatACatalogKeeps(t *testing.T) {
+	w := inMemory(t, "CREATE TABLE @ AS SELECT 1 id")
+	Check(w.pair().Folder().Register(t.Context(), "c.s.t", w.sync().Version, func(context.Context, string, *iceberg.Version) error { return nil }))
+	w.sql("INSERT INTO @ VALUES (2)")
+	pair := w.pair()
+	pair.Env.Store = pausing{pair.Env.Store, sync.OnceFunc(w.outrun)}
+	Must(pair.Sync(t.Context()))
+	Equal(t, w.shows(), 5)
+}
+
+// slowReading runs something else just before a list of manifests is first read.
+type slowReading pausing
+
+func (s slowReading) Open(ctx context.Context, name string, ahead int64) (storage.Object, error) {
+	if strings.Contains(name, "snap-") {
+		s.meanwhile()
+	}
+	return s.Store.Open(ctx, name, ahead)
+}
+
+func TestWhoeverLosesManifestsToAVacuumStartsAgain(t *testing.T) {
+	w := inMemory(t, "CREATE TABLE @ AS SELECT 1 id")
+	w.sync()
+	w.sql("INSERT INTO @ VALUES (2)")
+	pair := w.pair()
+	store := pair.Env.Store
+	pair.Env.Store = slowReading{store, sync.OnceFunc(w.outrun)}
+	Must(pair.Sync(t.Context()))
+	Equal(t, w.shows(), 5)
+	pair.Env.Store = slowReading{store, sync.OnceFunc(w.outrun)}
+	Must(pair.Folder().Spare(t.Context(), nil, time.Now(), false))
+	Equal(t, w.shows(), 8)
+}
+
+func TestVacuumPassesOverAVersionThatAnotherHasHalfDeleted(t *testing.T) {
+	w := newTwin(t, "CREATE TABLE @ AS SELECT 1 id")
+	first := w.sync()
+	w.sql("INSERT OVERWRITE @ VALUES (2)")
+	w.sync()
+	Check(os.Remove(strings.TrimPrefix(first.Current().ManifestList, "file://")))
+	Must(w.table().Vacuum(t.Context(), nil))
+	Equal(t, []int{int(w.shows()), len(w.current().Snapshots)}, []int{1, 1})
+	Check(os.Remove(strings.TrimPrefix(w.current().Current().ManifestList, "file://")))
+	_, err := w.table().Vacuum(t.Context(), nil)
+	WantError(t, err, tarn.ErrCorrupt, "delete the folder metadata")
 }
 
 func TestUsersAreToldWhenIcebergFallsBehind(t *testing.T) {

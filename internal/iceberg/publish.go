@@ -50,6 +50,16 @@ func (f Folder) checkNotBuried(ctx context.Context, number int64) error {
 	return cmp.Or(f.Store.Delete(ctx, versionName(number)), errBuried)
 }
 
+// unlessOvertaken turns the lack of a version's files into errLost if there is a later one, since a vacuum may then take them.
+func (f Folder) unlessOvertaken(ctx context.Context, number int64, err error) error {
+	if errors.Is(err, errs.ErrCorrupt) {
+		if newest, _ := f.newest(ctx); newest > number {
+			return errLost
+		}
+	}
+	return err
+}
+
 // hint announces a version, or any later one whose own hint it may have replaced.
 func (f Folder) hint(ctx context.Context, number int64) error {
 	for more := true; more; number++ {

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tarn/tarn/internal/env"
+	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/iceberg/format"
 	"github.com/tarn/tarn/storage"
 )
@@ -30,14 +32,14 @@ func (f Folder) Spare(ctx context.Context, files []storage.Info, cutoff time.Tim
 		for len(versions) > 1 && !versions[1].ModTime.After(cutoff) {
 			versions = versions[1:]
 		}
-		kept, needed, err := f.needs(ctx, numberOf(versions[0]), numberOf(versions[len(versions)-1]))
+		k, err := f.keep(ctx, versions)
 		if err != nil {
-			return err
+			return f.unlessOvertaken(ctx, numberOf(versions[len(versions)-1]), err)
 		}
-		oldest, current := kept[0], kept[1]
+		current, needed := k.current, k.names
 		unneeded = slices.Clone(files)
 		for _, file := range own {
-			if number := numberOf(file); current.isOurs() && (number > 0 && number < oldest.Number || isOwn(file) && !file.ModTime.After(cutoff)) {
+			if number := numberOf(file); current.isOurs() && (number > 0 && number < k.floor || isOwn(file) && !file.ModTime.After(cutoff)) {
 				file.Name = metadataDir + "/" + file.Name
 				unneeded = append(unneeded, file)
 			}
@@ -46,7 +48,7 @@ func (f Folder) Spare(ctx context.Context, files []storage.Info, cutoff time.Tim
 		if dryRun || len(unneeded) == 0 || !current.isOurs() {
 			return nil
 		}
-		first := oldest.Current().Sequence
+		first := k.oldest.Current().Sequence
 		current.SetSnapshots(slices.DeleteFunc(current.Snapshots, func(s format.Snapshot) bool { return s.Sequence < first }))
 		return f.publish(ctx, &Version{current.Number + 1, current.Metadata})
 	})
@@ -55,29 +57,49 @@ func (f Folder) Spare(ctx context.Context, files []storage.Info, cutoff time.Tim
 
 func isOwn(file storage.Info) bool { return strings.HasPrefix(file.Name, ownPrefix) }
 
-// needs reads some versions, and then the registered ones. It names their current files, and by a slash and its base name any that is elsewhere.
-func (f Folder) needs(ctx context.Context, numbers ...int64) (versions []*Version, names map[string]bool, err error) {
+// kept is what stays of an Iceberg table.
+type kept struct {
+	oldest, current *Version
+	// floor is the first version whose file stays. None after it goes, since a gap would let a slow sync fork the table.
+	floor int64
+	// names are of the files that stay, with a slash and its base name for any that is elsewhere.
+	names map[string]bool
+}
+
+// keep takes the versions since a cutoff, oldest first. It keeps the last, the first that is whole, and the registered ones.
+func (f Folder) keep(ctx context.Context, versions []storage.Info) (k kept, err error) {
+	k.floor, k.names = numberOf(versions[len(versions)-1]), map[string]bool{}
+	if k.current, err = f.need(ctx, k.floor, k.names); err != nil {
+		return k, err
+	}
 	registered, err := f.registrations(ctx)
+	for i := 0; err == nil && i < len(registered); i++ {
+		k.floor = min(k.floor, registered[i].number)
+		_, err = f.need(ctx, registered[i].number, k.names)
+	}
 	if err != nil {
-		return nil, nil, err
+		return k, err
 	}
-	for _, r := range registered {
-		numbers = append(numbers, r.number)
-	}
-	names = map[string]bool{}
-	for _, number := range numbers {
-		v, err := f.version(ctx, number)
-		if errors.Is(err, storage.ErrNotFound) {
-			err = damaged(versionName(number), err)
-		} else if err == nil {
-			err = f.addNames(ctx, v, names)
+	for _, file := range versions {
+		names := maps.Clone(k.names)
+		if k.oldest, err = f.need(ctx, numberOf(file), names); !errors.Is(err, errs.ErrCorrupt) { // or else an earlier vacuum has had its files
+			k.floor, k.names = min(k.floor, numberOf(file)), names
+			break
 		}
-		if err != nil {
-			return nil, nil, err
-		}
-		versions = append(versions, v)
 	}
-	return versions, names, nil
+	return k, err
+}
+
+// need reads a version, and adds its current files to some names.
+func (f Folder) need(ctx context.Context, number int64, names map[string]bool) (*Version, error) {
+	v, err := f.version(ctx, number)
+	if errors.Is(err, storage.ErrNotFound) {
+		return nil, damaged(versionName(number), err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return v, f.addNames(ctx, v, names)
 }
 
 func (f Folder) addNames(ctx context.Context, v *Version, names map[string]bool) error {

@@ -110,7 +110,9 @@ func (p Pair) Sync(ctx context.Context) (synced Synced, err error) {
 			}
 			return folder.hint(ctx, base.Number)
 		}
-		synced, err = p.advance(ctx, base, s)
+		if synced, err = p.advance(ctx, base, s); base != nil {
+			return folder.unlessOvertaken(ctx, base.Number, err)
+		}
 		return err
 	})
 	if err == nil && p.CopyTo != nil {
