@@ -92,7 +92,7 @@ func (t table) show(ctx context.Context, v *iceberg.Version) error {
 	switch {
 	case err != nil || m.Location != v.Location:
 		return errs.New(errs.ErrExists, "the name is taken by another table")
-	case (&iceberg.Version{Metadata: m}).DeltaVersion() < 0 || len(m.Refs) > 1:
+	case !isAsSynced(m):
 		return errAnothers
 	case m.Properties[iceberg.GenerationKey] != v.Properties[iceberg.GenerationKey]:
 		return t.replace(ctx, v, loaded.Location)
@@ -109,9 +109,15 @@ func (t table) show(ctx context.Context, v *iceberg.Version) error {
 
 var errAnothers = errs.New(errs.ErrExists, "another engine has changed the Iceberg table; registering it again would lose that change")
 
-// leadsTo reports whether a later version has all the schemas and partitionings of the catalog's.
+// isAsSynced reports whether an entry shows its newest snapshot, which is a sync's, with nothing changed since.
+func isAsSynced(m *format.Metadata) bool {
+	s := m.Current()
+	return (&iceberg.Version{Metadata: m}).DeltaVersion() >= 0 && s.Sequence == m.LastSequence && s.SchemaID == m.SchemaID && len(m.Specs) == 1 && len(m.Refs) <= 1
+}
+
+// leadsTo reports whether a later version has all the schemas of the catalog's.
 func leadsTo(from, to *format.Metadata) bool {
-	return len(from.Specs) == len(to.Specs) && !slices.ContainsFunc(from.Schemas, func(s format.Schema) bool {
+	return !slices.ContainsFunc(from.Schemas, func(s format.Schema) bool {
 		return !slices.ContainsFunc(to.Schemas, func(other format.Schema) bool { return format.Text(s) == format.Text(other) })
 	})
 }
