@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"github.com/tarn/tarn"
@@ -59,6 +61,16 @@ func TestEarlyDatesInSparksLegacyCalendarAreRefused(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTimesInMillisecondsAreRefused(t *testing.T) {
+	w := newTwin(t, "CREATE TABLE @ (t TIMESTAMP)")
+	schema := arrow.NewSchema([]arrow.Field{{Name: "t", Type: arrow.FixedWidthTypes.Timestamp_ms}}, nil)
+	rows, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(`[{"t":"2020-01-01T00:00:00Z"}]`))
+	Check(err)
+	w.adopt(rows)
+	w.refuses(tarn.ErrUnsupported, "column t")
+	w.copied().sync()
 }
 
 func TestAColumnIsFoundInAnyLetterCase(t *testing.T) {

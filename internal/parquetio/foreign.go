@@ -91,12 +91,12 @@ func (f *File) HoldsPlainly(column types.Field) bool {
 	return err == nil && m.typ.Equal(column.Type) && !m.unsigned && (!isTime || m.nanosPerUnit == 1000) && (!column.Type.Kind.IsTemporal() || !f.julianDates)
 }
 
-// Identified returns the file's schema with each field's id, or 0, in a mapping. A column that other engines could fail on is VOID.
+// Identified returns the file's schema with each field's id, or 0, in a mapping. A column that other engines could fail on or misread is VOID.
 func (f *File) Identified() *types.Type { return f.root.identified() }
 
 func (n *node) identified() *types.Type {
 	if n.isLeaf() {
-		if m, err := n.meaning(); err == nil && !m.unsigned && m.nanosPerUnit != 1 {
+		if m, err := n.meaning(); err == nil && !m.unsigned && (m.nanosPerUnit == 0 || m.nanosPerUnit == 1000) {
 			return m.typ
 		}
 		return types.Of(types.Void)
