@@ -233,7 +233,7 @@ func TestFeaturesAreHonouredOrRefusedByName(t *testing.T) {
 		{protocol: `{"minReaderVersion":4,"minWriterVersion":8}`, noRead: "reader version 4"},
 		{protocol: `{"minReaderVersion":1,"minWriterVersion":8}`, noWrite: "writer version 8"},
 		{protocol: listed(``, `"fromTheFuture","appendOnly","fromFurtherOn"`), noWrite: "fromTheFuture, fromFurtherOn"},
-		{protocol: listed(``, `"icebergCompatV2"`), property: "delta.enableIcebergCompatV2=true", noWrite: "icebergCompatV2"},
+		{protocol: listed(``, `"icebergCompatV1"`), property: "delta.enableIcebergCompatV1=true", noWrite: "icebergCompatV1"},
 		{protocol: legacy, property: "delta.constraints.odd=my_function(id)", noWrite: "my_function"},
 		{protocol: legacy, columnMetadata: `"__CHAR_VARCHAR_TYPE_STRING":"varchar(3)"`, noWrite: "VARCHAR"},
 	} {

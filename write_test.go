@@ -178,7 +178,7 @@ func TestPropertiesAreChecked(t *testing.T) {
 	f := newFixture(t)
 	f.refuses(ids(1), with("delta.checkpointIntervall", "5"), tarn.ErrUnsupported, `did you mean "delta.checkpointInterval"`)
 	f.refuses(ids(1), with("delta.checkpointInterval", "0"), tarn.ErrInvalid, "delta.checkpointInterval")
-	f.refuses(ids(1), with("delta.enableIcebergCompatV2", "true"), tarn.ErrUnsupported, "icebergCompatV2")
+	f.refuses(ids(1), with("delta.enableIcebergCompatV1", "true"), tarn.ErrUnsupported, "icebergCompatV1")
 	f.refuses(ids(1), with("delta.columnMapping.maxColumnId", "9"), tarn.ErrInvalid, "kept up by")
 	f.refuses(ids(1), with("delta.dataSkippingStatsColumns", "di"), tarn.ErrSchema, "unknown column di")
 	f.refuses(ids(1), with("delta.feature.madeUp", "supported"), tarn.ErrUnsupported, "madeUp")
