@@ -154,20 +154,25 @@ func TestABadAnswerIsNoProofThatACommitWasLost(t *testing.T) {
 		noVersion := answering(http.StatusOK, fmt.Sprintf(`{"metadata": {"table-uuid": %q}}`, table.Entry.ID))
 		var seen atomic.Int64
 		l.on(commits, func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
-			l.on(loads, func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
-				if seen.Add(1) <= badAnswers {
+			l.Intercept(func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+				switch {
+				case r.Method == http.MethodPost: // so that only reading the version back can settle it
+					refusing(http.StatusForbidden, "PermissionDeniedException")(w, r, serve)
+				case seen.Add(1) <= badAnswers:
 					noVersion(w, r, serve)
-				} else {
+				default:
 					serve(w, r)
 				}
 			})
 			losingReply(w, r, serve)
 		})
-		if _, err := l.Append(table, 1); err != nil || badAnswers == 99 {
+		if result, err := l.Append(table, 1); badAnswers == 99 {
 			WantError(t, err, errs.ErrOutcomeUnknown, "version 1")
+		} else {
+			Equal(t, Must(result, err).Version, 1)
 		}
 		l.Intercept(nil)
-		Equal(t, seen.Load() > 0, true)
+		Equal(t, seen.Load() > 1, true)
 		Equal(t, l.latest().Version(), 1)
 		l.Has("s.t", "0", "1")
 	}
