@@ -38,31 +38,33 @@ func (c *Catalogs) DropSchema(ctx context.Context, schema Name, cascade bool) er
 				return err
 			}
 		}
-		drops := make([]*drop, len(entries))
-		for i, e := range entries {
-			if drops[i], err = planDrop(ctx, catalog, Name{schema.Catalog, schema.Schema, e.Table}); err != nil {
+		for _, e := range entries {
+			if _, err = planDrop(ctx, catalog, Name{schema.Catalog, schema.Schema, e.Table}); err != nil && !errors.Is(err, ErrNoTable) {
 				return fmt.Errorf("its table %s: %w", e.Table, err)
 			}
 		}
-		return dropAll(ctx, catalog, schema.Schema, drops)
+		return dropAll(ctx, catalog, schema, entries)
 	})
 }
 
-func dropAll(ctx context.Context, catalog Catalog, schema string, drops []*drop) (err error) {
+// dropAll plans each drop anew, since the checks of all may have taken long.
+func dropAll(ctx context.Context, catalog Catalog, schema Name, entries []Entry) (err error) {
 	var dropped []string
 	defer func() {
 		if err != nil && dropped != nil {
 			err = fmt.Errorf("%w; these tables were dropped before that: %s", err, strings.Join(dropped, ", "))
 		}
 	}()
-	for _, d := range drops {
-		if err := d.run(ctx, catalog); err != nil {
-			return fmt.Errorf("its table %s: %w", d.entry.Table, err)
+	for _, e := range entries {
+		switch _, err := dropTable(ctx, catalog, Name{schema.Catalog, schema.Schema, e.Table}); {
+		case err == nil:
+			dropped = append(dropped, e.Table)
+		case !errors.Is(err, ErrNoTable):
+			return fmt.Errorf("its table %s: %w", e.Table, err)
 		}
-		dropped = append(dropped, d.entry.Table)
 	}
-	return settle(ctx, catalog.DropSchema(ctx, schema), func(ctx context.Context) error {
-		_, err := catalog.Tables(ctx, schema)
+	return settle(ctx, catalog.DropSchema(ctx, schema.Schema), func(ctx context.Context) error {
+		_, err := catalog.Tables(ctx, schema.Schema)
 		return err
 	})
 }
@@ -70,17 +72,25 @@ func dropAll(ctx context.Context, catalog Catalog, schema string, drops []*drop)
 // DropTable removes a name, and the files of a table that is not external. It returns the
 // entry that it had, which is Purged only if the files are gone, and else has their location.
 func (c *Catalogs) DropTable(ctx context.Context, name Name) (e Entry, _ error) {
-	err := c.in(name, func(catalog Catalog) error {
-		d, err := planDrop(ctx, catalog, name)
-		if err != nil {
-			return err
-		}
-		if e = d.entry; d.stayAt != "" {
-			e.Purged, e.Location = false, d.stayAt
-		}
-		return d.run(ctx, catalog)
+	err := c.in(name, func(catalog Catalog) (err error) {
+		e, err = dropTable(ctx, catalog, name)
+		return err
 	})
 	return e, err
+}
+
+func dropTable(ctx context.Context, catalog Catalog, name Name) (Entry, error) {
+	d, err := planDrop(ctx, catalog, name)
+	if err == nil && d.purge != nil {
+		err = d.checkUnchanged(ctx, catalog)
+	}
+	if err != nil {
+		return Entry{}, err
+	}
+	if err = d.run(ctx, catalog); d.stayAt != "" {
+		d.entry.Purged, d.entry.Location = false, d.stayAt
+	}
+	return d.entry, err
 }
 
 // drop is that of one table, checked and not yet begun.
@@ -98,9 +108,19 @@ func planDrop(ctx context.Context, catalog Catalog, name Name) (d *drop, err err
 	return d, err
 }
 
+// checkUnchanged looks again after the listing of the files, since no catalog drops on a condition.
+func (d *drop) checkUnchanged(ctx context.Context, catalog Catalog) error {
+	now, err := catalog.Table(ctx, d.entry.Schema, d.entry.Table)
+	if err == nil && (!now.Purged || now.Location != d.entry.Location) {
+		return errors.New("its entry has changed meanwhile, so it was not dropped")
+	}
+	return err
+}
+
 // run removes the entry first, since the catalog may refuse.
 func (d *drop) run(ctx context.Context, catalog Catalog) error {
-	err := settle(ctx, catalog.Drop(ctx, d.entry), func(ctx context.Context) error {
+	failure := catalog.Drop(ctx, d.entry)
+	err := settle(ctx, failure, func(ctx context.Context) error {
 		now, err := catalog.Table(ctx, d.entry.Schema, d.entry.Table)
 		if err == nil && now.ID != d.entry.ID {
 			return ErrNoTable
@@ -111,6 +131,8 @@ func (d *drop) run(ctx context.Context, catalog Catalog) error {
 	case d.purge == nil:
 	case errors.Is(err, errs.ErrOutcomeUnknown):
 		return fmt.Errorf("%w; its files are kept at %s", err, d.entry.Location)
+	case errors.Is(failure, ErrNoTable): // it may live on under another name
+		d.stayAt = d.entry.Location
 	case err == nil:
 		if err := d.purge(); err != nil {
 			return fmt.Errorf("not all of its files at %s were deleted: %s", d.entry.Location, err.Error())

@@ -111,3 +111,51 @@ func TestFilesWithoutALogAreNeitherDeletedNorTaken(t *testing.T) {
 	_, err := lake.Target("s.t", "")
 	WantError(t, err, errs.ErrInvalid, "notes.txt")
 }
+
+// afterLook has another engine act once Tarn has looked a table up so many times.
+func (m *memory) afterLook(looks int, act func()) {
+	m.meanwhile = func() {
+		if looks--; looks == 0 {
+			act()
+		}
+	}
+}
+
+func TestATableThatIsRenamedDuringItsDropKeepsItsFiles(t *testing.T) {
+	for _, cascade := range []bool{false, true} {
+		for looks := 1; ; looks++ {
+			m, lake := declare(t, "warehouse: lake")
+			Must(lake.Append(Must(lake.Target("s.t", "")), 1))
+			old, renamed := [2]string{"s", "t"}, false
+			m.afterLook(looks, func() {
+				if renamed = m.tables[old] != nil; renamed {
+					m.tables[[2]string{"kept", "t"}] = m.tables[old]
+					delete(m.tables, old)
+				}
+			})
+			if cascade {
+				Check(lake.Catalogs().DropSchema(t.Context(), lake.Name("s.t"), true))
+			} else if dropped, err := lake.Catalogs().DropTable(t.Context(), lake.Name("s.t")); renamed && err != nil {
+				WantError(t, err, catalog.ErrNoTable)
+			} else {
+				Equal(t, Must(dropped, err).Purged, !renamed)
+			}
+			if !renamed {
+				Equal(t, looks > 1, true)
+				break
+			}
+			lake.Has("kept.t", "1")
+		}
+	}
+}
+
+func TestATableThatIsMadeExternalWhileItsFilesAreListedKeepsThem(t *testing.T) {
+	m, lake := declare(t, "warehouse: lake")
+	Must(lake.Append(Must(lake.Target("s.t", "")), 1))
+	external := *Must(m.Table(t.Context(), "s", "t"))
+	external.Parameters = texts{"table_type": "delta"}
+	m.afterLook(1, func() { m.tables[[2]string{"s", "t"}] = &external })
+	_, err := lake.Catalogs().DropTable(t.Context(), lake.Name("s.t"))
+	WantError(t, err, nil, "has changed")
+	lake.Has("s.t", "1")
+}

@@ -21,6 +21,8 @@ type memory struct {
 	writes    int
 	// dropReply is what a drop that has taken effect returns.
 	dropReply error
+	// meanwhile, if set, acts after each answer about a table.
+	meanwhile func()
 }
 
 // declare returns a server with the schema s, which has no location.
@@ -65,6 +67,9 @@ func (m *memory) DropSchema(_ context.Context, schema string) error {
 func (m *memory) Drop(_ context.Context, schema, table string) error {
 	m.Lock()
 	defer m.Unlock()
+	if m.tables[[2]string{schema, table}] == nil {
+		return catalog.ErrNoTable
+	}
 	delete(m.tables, [2]string{schema, table})
 	return m.dropReply
 }
@@ -84,6 +89,9 @@ func (m *memory) Tables(ctx context.Context, schema string) (tables []*metastore
 func (m *memory) Table(_ context.Context, schema, table string) (*metastore.Table, error) {
 	m.Lock()
 	defer m.Unlock()
+	if m.meanwhile != nil {
+		defer m.meanwhile()
+	}
 	if t := m.tables[[2]string{schema, table}]; t != nil {
 		return t, nil
 	}
