@@ -11,6 +11,7 @@ import (
 
 	"github.com/tarn/tarn/internal/catalog"
 	"github.com/tarn/tarn/internal/catalog/metastore"
+	"github.com/tarn/tarn/internal/errs"
 )
 
 type client struct {
@@ -60,8 +61,16 @@ func (c *client) CreateSchema(ctx context.Context, schema, location, comment str
 	return classify(err, nil, catalog.ErrSchemaExists)
 }
 
+// DropSchema looks last of all, since Glue drops a database together with its tables.
 func (c *client) DropSchema(ctx context.Context, schema string) error {
-	_, err := c.api.DeleteDatabase(ctx, &glue.DeleteDatabaseInput{CatalogId: c.id, Name: &schema})
+	tables, err := c.Tables(ctx, schema)
+	if err != nil {
+		return err
+	}
+	if len(tables) > 0 {
+		return errs.New(errs.ErrInvalid, "the table %s has been made in it meanwhile", tables[0].Name)
+	}
+	_, err = c.api.DeleteDatabase(ctx, &glue.DeleteDatabaseInput{CatalogId: c.id, Name: &schema})
 	return classify(err, catalog.ErrNoSchema, nil)
 }
 
@@ -130,6 +139,7 @@ func (c *client) Alter(ctx context.Context, schema, table string, edit func(*met
 
 func tableOf(entry *types.Table) *metastore.Table {
 	t := &metastore.Table{Name: aws.ToString(entry.Name), Type: aws.ToString(entry.TableType), Comment: aws.ToString(entry.Description), Parameters: map[string]string{}}
+	t.IsLink = entry.TargetTable != nil
 	maps.Copy(t.Parameters, entry.Parameters)
 	for _, key := range entry.PartitionKeys {
 		t.PartitionKeys = append(t.PartitionKeys, aws.ToString(key.Name))

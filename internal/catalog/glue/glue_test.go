@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tarn/tarn"
+	"github.com/tarn/tarn/internal/catalog"
 	"github.com/tarn/tarn/internal/catalog/catalogtest"
 	_ "github.com/tarn/tarn/internal/catalog/glue"
 	"github.com/tarn/tarn/internal/errs"
@@ -103,4 +105,30 @@ func TestRefusalsNameTheCauseAndNoSecret(t *testing.T) {
 	_, err = lake.Open("s.t")
 	WantError(t, err, nil, "no AWS credentials")
 	Equal(t, strings.Contains(err.Error(), "hunter2"), false)
+}
+
+// GetTable answers for a resource link with its target's properties, and DeleteTable deletes only the link.
+func TestDroppingAResourceLinkLeavesItsTargetsFiles(t *testing.T) {
+	dir := t.TempDir()
+	lake := serve(t, "region: eu-west-1", func(string, object) string {
+		return fmt.Sprintf(`{"Table": {"Name": "link", "TargetTable": {"DatabaseName": "theirs", "Name": "t"}, "StorageDescriptor": {"Location": %q},
+			"Parameters": {"table_type": "delta", "external.table.purge": "TRUE"}}}`, dir)
+	})
+	Must(lake.Append(&catalog.Table{Table: Must(tarn.NewTable(dir, nil))}, 1))
+	Equal(t, Must(lake.Catalogs().DropTable(t.Context(), lake.Name("s.link"))).Purged, false)
+	Equal(t, lake.Rows(Must(tarn.Open(t.Context(), dir, nil))), []string{"1"})
+}
+
+// DeleteDatabase takes the database's tables with it.
+func TestASchemaThatHasGainedATableIsNotDropped(t *testing.T) {
+	listings := []string{`[]`, `[{"Name": "late"}]`}
+	lake := serve(t, "region: eu-west-1", func(operation string, _ object) string {
+		if operation != "GetTables" {
+			t.Errorf("it calls %s", operation)
+		}
+		listing := listings[0]
+		listings = listings[len(listings)-1:]
+		return `{"TableList": ` + listing + `}`
+	})
+	WantError(t, lake.Catalogs().DropSchema(t.Context(), lake.Name("s.t"), true), errs.ErrInvalid, "late")
 }

@@ -31,6 +31,8 @@ type Table struct {
 	PartitionKeys                    []string
 	InputFormat, OutputFormat, Serde string
 	SerdeParameters                  map[string]string
+	// IsLink says that it shows another entry, which dropping it leaves.
+	IsLink bool
 }
 
 // Column has its type in Hive's spelling.

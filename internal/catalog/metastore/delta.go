@@ -53,7 +53,7 @@ func (t *Table) entry(schema string) (e catalog.Entry, err error) {
 	}
 	// Hive would delete the entry's location, so files that are elsewhere are not the catalog's.
 	ownsFiles := t.Type == managedType && !t.isSet(externalKey) || t.isSet(purgeKey)
-	e.Purged = ownsFiles && samePlace(t.path(), t.Location)
+	e.Purged = ownsFiles && !t.IsLink && samePlace(t.path(), t.Location)
 	return e, err
 }
 
