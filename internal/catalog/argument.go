@@ -32,7 +32,7 @@ func (c *Catalogs) Creatable(ctx context.Context, text string, options *tarn.Opt
 
 // Convertible is Creatable for a table that is to be made of the files in its folder.
 func (c *Catalogs) Convertible(ctx context.Context, text string, options *tarn.Options) (Given, error) {
-	return c.given(ctx, text, options, func(name Name) (*Table, error) { return c.target(ctx, name, "", options, true) })
+	return c.given(ctx, text, options, func(name Name) (*Table, error) { return c.TargetWithFiles(ctx, name, options) })
 }
 
 func (c *Catalogs) given(ctx context.Context, text string, options *tarn.Options, open func(Name) (*Table, error)) (g Given, err error) {

@@ -71,3 +71,16 @@ func TestDroppingALinkLeavesItsFilesAndSaysSo(t *testing.T) {
 	WantError(t, err, catalog.ErrNoTable)
 	Equal(t, lake.Rows(Must(tarn.Open(t.Context(), outer, nil))), []string{"9"})
 }
+
+func TestASchemaThatIsALinkTakesNoOtherTablesWithIt(t *testing.T) {
+	dir, outer := t.TempDir(), Must(filepath.EvalSymlinks(t.TempDir()))
+	lake := catalogtest.Declare(t, "path: "+dir)
+	makeAt(lake, outer+"/t")
+	Check(os.Symlink(outer, dir+"/s"))
+	for _, location := range []string{outer, outer + "/t", outer + "/new"} {
+		_, err := lake.Target("k.external", location)
+		WantError(t, err, errs.ErrInvalid, "the catalog's own folders")
+	}
+	WantError(t, lake.Catalogs().DropSchema(t.Context(), lake.Name("s.t"), true), errs.ErrInvalid, "a link to "+outer)
+	lake.Has("s.t", "9")
+}

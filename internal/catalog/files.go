@@ -61,6 +61,11 @@ func resolved(location string) string {
 	return path.Join(resolved(filepath.Dir(location)), filepath.Base(location))
 }
 
+func isLink(location string) bool {
+	stat, err := os.Lstat(location)
+	return !storage.IsRemote(location) && err == nil && stat.Mode()&fs.ModeSymlink != 0
+}
+
 // checkVacant refuses a folder for a table that DROP would delete, if it has files that no write of that table has made.
 func checkVacant(ctx context.Context, name Name, location string) error {
 	store, err := OpenStore(location)
@@ -81,7 +86,7 @@ func checkVacant(ctx context.Context, name Name, location string) error {
 // planPurge returns what deletes a table's folder. Whatever a catalog says, that must hold this table and no other.
 // If the files are to stay all the same, it says where.
 func planPurge(ctx context.Context, location string) (purge func() error, stayAt string, err error) {
-	if stat, err := os.Lstat(location); !storage.IsRemote(location) && err == nil && stat.Mode()&fs.ModeSymlink != 0 {
+	if isLink(location) {
 		return func() error { return os.Remove(location) }, env.Identity(location), nil
 	}
 	store, err := OpenStore(location)

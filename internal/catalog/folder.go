@@ -166,13 +166,17 @@ func (f *folder) Place(ctx context.Context, schema, table, location string) (Ent
 		e.Location, e.Purged = own, true
 	case storage.IsRemote(f.root) && !storage.IsRemote(location):
 		return e, errs.New(errs.ErrInvalid, "a remote catalog cannot have a local table")
-	case f.owns(location):
+	case f.owns(ctx, location):
 		return e, errs.New(errs.ErrInvalid, "%s is one of the catalog's own folders, which DROP deletes under another name; an external table must be outside %s", location, f.root)
 	}
 	return e, cmp.Or(f.checkSchema(ctx, schema), f.checkCase(ctx, f.at(schema), table))
 }
 
+// Register looks first, since a pointer would hide the table of its name in the catalog's own folder.
 func (f *folder) Register(ctx context.Context, e Entry, _ *protocol.Definition) error {
+	if _, err := f.Table(ctx, e.Schema, e.Table); !errors.Is(err, ErrNoTable) {
+		return cmp.Or(err, ErrTableExists)
+	}
 	if e.Location != f.at(e.Schema, e.Table) {
 		return f.create(ctx, path.Join(e.Schema, e.Table)+pointerSuffix, e.Location+"\n", ErrTableExists)
 	}

@@ -41,12 +41,15 @@ func (f *folder) checkCase(ctx context.Context, parent, name string) error {
 }
 
 // owns reports whether a location is that of the catalog, or could be that of a schema or a table of its own.
-func (f *folder) owns(location string) bool {
+func (f *folder) owns(ctx context.Context, location string) bool {
 	root := strings.TrimSuffix(resolved(f.root), "/") + "/"
 	spellings := []string{resolved(location)}
 	if !storage.IsRemote(location) { // the table's or the schema's folder may be a link to elsewhere
 		schema := filepath.Dir(location)
 		spellings = append(spellings, path.Join(resolved(filepath.Dir(schema)), filepath.Base(schema), filepath.Base(location)))
+		if f.hasSchemaAt(ctx, spellings[0], path.Dir(spellings[0])) {
+			return true
+		}
 	}
 	return slices.ContainsFunc(spellings, func(spelling string) bool {
 		within, is := strings.CutPrefix(strings.TrimSuffix(spelling, "/")+"/", root)
@@ -54,8 +57,17 @@ func (f *folder) owns(location string) bool {
 	})
 }
 
-// checkDrop refuses a schema whose folder would not be empty without its tables.
+// hasSchemaAt reports whether a schema's folder, which may be a link, is at one of some resolved locations.
+func (f *folder) hasSchemaAt(ctx context.Context, locations ...string) bool {
+	_, schemas, _ := f.children(ctx, f.root) // the checks that follow meet the same error
+	return slices.ContainsFunc(schemas, func(schema string) bool { return slices.Contains(locations, resolved(f.at(schema))) })
+}
+
+// checkDrop refuses a schema whose folder is a link to tables elsewhere, or would not be empty without its tables.
 func (f *folder) checkDrop(ctx context.Context, schema string, tables []Entry) error {
+	if len(tables) > 0 && isLink(f.at(schema)) {
+		return errs.New(errs.ErrInvalid, "its folder is a link to %s; remove the link to keep the tables there, or delete them by DROP TABLE", resolved(f.at(schema)))
+	}
 	own := map[string]bool{schemaMarker: true}
 	for _, e := range tables {
 		own[e.Table], own[e.Table+pointerSuffix] = e.Purged, !e.Purged

@@ -79,3 +79,23 @@ func TestACompanionIsBesideALocationWithAFinalSlash(t *testing.T) {
 	companion := Must(lake.Catalogs().Companion(t.Context(), Must(lake.Open("s.t")), catalog.QuarantineSuffix, &tarn.Options{}))
 	Equal(t, companion.Entry.Location, outer+"_quarantine")
 }
+
+func TestANameGoesToOneOfTwoThatCreateItInDifferentPlaces(t *testing.T) {
+	for _, locations := range [][2]string{{"", t.TempDir()}, {t.TempDir(), ""}} {
+		lake := catalogtest.Declare(t, "path: lake")
+		first, second := Must(lake.Target("s.t", locations[0])), Must(lake.Target("s.t", locations[1]))
+		Must(lake.Append(first, 1))
+		_, err := lake.Append(second, 2)
+		WantError(t, err, errs.ErrExists)
+		lake.Has("s.t", "1")
+	}
+}
+
+func TestNothingIsNamedLikeTheLog(t *testing.T) {
+	lake := catalogtest.Declare(t, "path: lake")
+	for _, name := range []string{"s._delta_log", "_Delta_Log.t"} {
+		_, err := lake.Target(name, "")
+		WantError(t, err, errs.ErrInvalid, "pass for a table")
+	}
+	WantError(t, lake.Catalogs().CreateSchema(t.Context(), lake.Name("_delta_log.t"), "", ""), errs.ErrInvalid, "pass for a table")
+}

@@ -62,3 +62,11 @@ func (c *Catalogs) complete(text string, current Name, length int) (Name, error)
 	}
 	return Name{strings.ToLower(whole[0]), whole[1], whole[2]}, nil
 }
+
+// checkNew refuses a name for a new schema or table, whose folder most catalogs call after it.
+func (n Name) checkNew() error {
+	if strings.EqualFold(n.Schema, logFolder) || strings.EqualFold(n.Table, logFolder) {
+		return errs.New(errs.ErrInvalid, "the name %s would make the folder above it pass for a table; choose another", logFolder)
+	}
+	return nil
+}

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -35,7 +36,7 @@ func (c *Catalogs) Tables(ctx context.Context, schema Name) (entries []Entry, _ 
 func (c *Catalogs) CreateSchema(ctx context.Context, schema Name, location, comment string) error {
 	return c.in(schema, func(catalog Catalog) error {
 		location, err := Absolute(location)
-		if err != nil {
+		if err = cmp.Or(err, schema.checkNew()); err != nil {
 			return err
 		}
 		return catalog.CreateSchema(ctx, schema.Schema, location, comment)

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -99,6 +100,11 @@ func (c *Catalogs) Target(ctx context.Context, name Name, location string, optio
 	return c.target(ctx, name, location, options, false)
 }
 
+// TargetWithFiles is Target for a table that is to be made of the files in the catalog's folder for it.
+func (c *Catalogs) TargetWithFiles(ctx context.Context, name Name, options *tarn.Options) (*Table, error) {
+	return c.target(ctx, name, "", options, true)
+}
+
 // target refuses a folder of the catalog's that has other files, unless the new table is to take them.
 func (c *Catalogs) target(ctx context.Context, name Name, location string, options *tarn.Options, takesFiles bool) (*Table, error) {
 	t, err := c.find(ctx, name, options)
@@ -142,7 +148,7 @@ func ErrNotExternal(name Name) error {
 func (c *Catalogs) place(ctx context.Context, name Name, location string, options *tarn.Options) (t *Table, _ error) {
 	err := c.in(name, func(catalog Catalog) error {
 		location, err := Absolute(location)
-		if err != nil {
+		if err = cmp.Or(err, name.checkNew()); err != nil {
 			return err
 		}
 		e, err := catalog.Place(ctx, name.Schema, name.Table, location)
