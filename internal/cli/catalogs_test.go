@@ -1,6 +1,14 @@
 package cli
 
-import "testing"
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	. "github.com/tarn/tarn/internal/testkit"
+)
 
 func TestIngestGoesOnByNameWhereItStoppedByPath(t *testing.T) {
 	t.Parallel()
@@ -18,5 +26,19 @@ func TestIngestGoesOnByNameWhereItStoppedByPath(t *testing.T) {
 	}
 	if got := in.tarn("sql", config, "SHOW TABLES IN lake.s"); got != want {
 		t.Error(got)
+	}
+}
+
+func TestUseTakesASchemaAsItsServerSpellsIt(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		Must(io.WriteString(w, `{"schemas": [{"name": "Sales"}, {"name": "Shop"}, {"name": "shop"}], "tables": [{"name": "of_`+r.FormValue("schema_name")+`"}]}`))
+	}))
+	defer server.Close()
+	config := "--config=" + saved(t, "catalogs: {c: {type: unity, url: '"+server.URL+"'}}")
+	for typed, want := range map[string]string{"sales": "Sales", "shop": "shop", "Shop": "Shop"} {
+		var out strings.Builder
+		Equal(t, console{stdout: &out, stderr: io.Discard}.run(t.Context(), []string{"sql", config, "USE c." + typed + "; SHOW TABLES"}), 0)
+		Equal(t, out.String(), "tableName,isTemporary,location\nof_"+want+",false,\n")
 	}
 }

@@ -75,7 +75,7 @@ func (st *statement) tableFor(s *syntax.Create) (table *tarn.Table, inCatalog *c
 		}
 		location = s.Location
 	case err == nil && s.Location != "" && env.Identity(s.Location) != env.Identity(location):
-		err = errs.New(errs.ErrExists, "this table is at %s, and not at %s", location, s.Location)
+		err = errs.New(errs.ErrExists, "this table is at %s, and not at %s", env.Redact(location), env.Redact(s.Location))
 	}
 	if err == nil {
 		table, err = st.open(location)

@@ -44,7 +44,11 @@ func (st *statement) listedTable(written *syntax.Table) (*tarn.Table, error) {
 	text := written.Text
 	name, err := st.Catalogs.TableName(text, st.schema)
 	if err == nil && st.named[name] == nil {
-		st.named[name], err = st.Catalogs.Open(st.ctx, name, st.tableOptions())
+		open := st.Catalogs.Open
+		if _, converts := st.Body.(*syntax.Convert); converts {
+			open = st.Catalogs.TargetWithFiles
+		}
+		st.named[name], err = open(st.ctx, name, st.tableOptions())
 	}
 	if err == nil && st.makesView() {
 		written.Text = name.String()
@@ -91,7 +95,7 @@ func (st *statement) dropListed(s *syntax.Drop) (*Result, error) {
 	case err != nil:
 		return nil, err
 	}
-	result := catalogChange("Dropped %s. Its files stay at %s.", name, e.Location)
+	result := catalogChange("Dropped %s. Its files stay at %s.", name, env.Redact(e.Location))
 	if e.Purged {
 		result = catalogChange("Dropped %s, and deleted its files, which any shallow clone of it needs.", name)
 	} else if e.Managed {
@@ -131,14 +135,23 @@ func (st *statement) use(s *syntax.Use) (*Result, error) {
 		text += "." + catalog.DefaultSchema
 	}
 	name, err := st.Catalogs.SchemaName(text, st.schema)
-	var schemas []string
 	if err == nil && !isCatalog {
-		if schemas, err = st.Catalogs.Schemas(st.ctx, name.Catalog); err == nil && !slices.ContainsFunc(schemas, func(other string) bool { return strings.EqualFold(other, name.Schema) }) {
-			err = errs.New(errs.ErrNotFound, "there is no schema %s%s", name, errs.Suggest(name.Schema, schemas))
-		}
+		name.Schema, err = st.spelling(name)
 	}
 	if err == nil {
 		st.schema = name
 	}
 	return &Result{Message: fmt.Sprintf("Using %s.", name)}, err
+}
+
+// spelling returns a schema's name in its catalog's letter case, since a server may take no other.
+func (st *statement) spelling(name catalog.Name) (string, error) {
+	schemas, err := st.Catalogs.Schemas(st.ctx, name.Catalog)
+	if err != nil || slices.Contains(schemas, name.Schema) {
+		return name.Schema, err
+	}
+	if i := slices.IndexFunc(schemas, func(other string) bool { return strings.EqualFold(other, name.Schema) }); i >= 0 {
+		return schemas[i], nil
+	}
+	return "", errs.New(errs.ErrNotFound, "there is no schema %s%s", name, errs.Suggest(name.Schema, schemas))
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tarn/tarn/internal/catalog"
+	"github.com/tarn/tarn/internal/env"
 	"github.com/tarn/tarn/internal/sql/syntax"
 )
 
@@ -69,7 +70,7 @@ func (st *statement) showTables(s *syntax.Show) (*Result, error) {
 			return nil, err
 		}
 		for _, e := range entries {
-			rows = append(rows, nameRow{e.Table, false, orNull(e.Location)})
+			rows = append(rows, nameRow{e.Table, false, orNull(env.Redact(e.Location))})
 		}
 	}
 	for _, name := range st.Names() {
