@@ -53,7 +53,7 @@ func TestNothingLaterChangesWhatAViewReads(t *testing.T) {
 
 func TestANamesLastPartsQualifyItsColumns(t *testing.T) {
 	f := withCatalog(newFixture(t))
-	f.run(`USE lake.s; CREATE TABLE t AS VALUES (1, 0), (2, 0), (3, 0) AS v(id, n);
+	f.run(`CREATE SCHEMA lake.s; USE lake.s; CREATE TABLE t AS VALUES (1, 0), (2, 0), (3, 0) AS v(id, n);
 		CREATE TABLE src AS SELECT 2 AS id, 20 AS n; CREATE TABLE other.t AS SELECT 1 AS id, named_struct('a', 7) AS n`)
 	f.run("MERGE INTO s.t USING lake.s.src ON t.id = src.id WHEN MATCHED THEN UPDATE SET t.n = src.n")
 	f.run("UPDATE s.t SET t.n = t.n + 10 WHERE t.id = 1")
