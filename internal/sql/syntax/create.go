@@ -14,14 +14,18 @@ func (p *parser) create() any {
 	}
 	replace := p.Accept("or", "replace")
 	at, temporary := p.at(), p.AcceptAny("temporary", "temp") != ""
-	p.Accept("external")
+	isExternal := p.Accept("external")
 	switch isView := p.keyword("table", "view") == "view"; {
 	case isView != temporary:
 		p.refuse(at, "views are always TEMPORARY, and tables never")
 	case isView:
 		return p.view(replace)
 	}
-	return p.tableDefinition(&Create{Replace: replace})
+	c := p.tableDefinition(&Create{Replace: replace})
+	if isExternal && c.Location == "" && c.Table.Kind == Named {
+		p.Fail(errs.ErrInvalid, at, "an EXTERNAL table needs a LOCATION; without one, DROP would delete its files")
+	}
+	return c
 }
 
 func (p *parser) replace() any {
