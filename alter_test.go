@@ -44,7 +44,7 @@ func TestColumnsAreAddedRenamedMovedAndDroppedWithoutTouchingData(t *testing.T) 
 		e := f.explain("id = 'x' AND `the.key` > 1")
 		Equal(t, []int{e.FilesSkippedByPartition, e.FilesSkippedByStats}, []int{1, 1})
 		Equal(t, Must(f.latest().Files(f.ctx))[0].Partition, map[string]string{"id": "x"})
-		Equal(t, f.describe().Properties["delta.columnMapping.maxColumnId"], "7")
+		Equal(t, f.describe().Properties["delta.columnMapping.maxColumnId"], "8") // seven fields, and the list's element
 		f.refusesToAlter(tarn.UnsetProperty("delta.columnMapping.mode"), tarn.ErrUnsupported, "to none")
 	}
 }

@@ -55,7 +55,7 @@ func loadConfig(file, project string) (*Config, error) {
 		case errors.Is(err, fs.ErrNotExist) && chosen == "":
 			continue
 		case err != nil:
-			return nil, errs.New(errs.ErrInvalid, "the config file cannot be read: %v", err) //nolint:errorlint // it must not pass for a missing table
+			return nil, errs.New(errs.ErrInvalid, "the config file cannot be read: %s", err.Error()) // it must not pass for a missing table
 		}
 		c.File = name
 		if err := c.parse(text); err != nil {

@@ -59,12 +59,12 @@ func (f Folder) location() (string, error) {
 	switch {
 	case f.Root != "":
 		return "file://" + filepath.ToSlash(f.Root), nil
-	case f.Env.URL == "":
+	case f.URL == "":
 		return "", errs.New(errs.ErrUnsupported, "Iceberg names each file by its URL, and this table's store has none")
-	case strings.HasPrefix(f.Env.URL, "az:"), strings.HasPrefix(f.Env.URL, "hdfs:///"):
+	case strings.HasPrefix(f.URL, "az:"), strings.HasPrefix(f.URL, "hdfs:///"):
 		return "", errs.New(errs.ErrUnsupported, "Iceberg names each file by its whole URL, so give the table's like abfss://container@account.dfs.core.windows.net/path or hdfs://namenode/path")
 	}
-	return f.Env.URL, nil
+	return f.URL, nil
 }
 
 // isAt reports whether a location is this one, however it is spelt.
@@ -72,7 +72,7 @@ func (f Folder) isAt(location string) bool {
 	if local, isLocal := strings.CutPrefix(location, "file://"); isLocal {
 		return f.Root != "" && env.Identity(filepath.FromSlash(local)) == env.Identity(f.Root)
 	}
-	return oneSpelling.Replace(location) == oneSpelling.Replace(f.Env.URL)
+	return oneSpelling.Replace(location) == oneSpelling.Replace(f.URL)
 }
 
 var oneSpelling = strings.NewReplacer("s3a://", "s3://", "abfs://", "abfss://")

@@ -14,7 +14,7 @@ import (
 
 // contains reports whether a table is in the folder, or the folder in it.
 func (f Folder) contains(table *env.Env) bool {
-	a, b := env.Identity(f.Root+f.Env.URL)+"/", env.Identity(table.Root+table.URL)+"/"
+	a, b := env.Identity(f.Root+f.URL)+"/", env.Identity(table.Root+table.URL)+"/"
 	return strings.HasPrefix(a, b) || strings.HasPrefix(b, a)
 }
 

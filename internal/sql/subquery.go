@@ -57,10 +57,12 @@ func isRandom(e syntax.Expr) bool {
 
 func (st *statement) editByMerge(s *syntax.Edit, table *tarn.Table, schema *types.Type) (*Result, error) {
 	// Not by its name, since a common table may have that too.
-	target, err := &syntax.Table{Kind: syntax.Delta, Name: syntax.Name{Text: table.Location(), At: s.Table.At}}, error(nil)
-	if st.sources[target], err = st.Table(s.Table, st.Script); err != nil {
+	target := &syntax.Table{Kind: syntax.Delta, Name: syntax.Name{Text: table.Location(), At: s.Table.At}}
+	stored, err := st.Table(s.Table, st.Script)
+	if err != nil {
 		return nil, err
 	}
+	st.sources[target] = stored
 	alias, d, where := cmp.Or(s.Alias, "the table"), &decision{at: st.At}, cmp.Or(s.Where, always)
 	d.From, d.Where = &syntax.Aliased{Relation: target, Name: syntax.Name{Text: alias}}, where.Expr
 	d.giveKey(expr.NewCall("pi", st.At)) // so that there is a group, and a column, whatever decides
