@@ -56,6 +56,8 @@ type Result struct {
 	RowsCopied                             int64
 	FilesAdded, FilesRemoved, FilesMarked  int
 	BytesWritten                           int64
+	// Definition is the table's after the change, also in a dry run. It is nil if the transaction was skipped.
+	Definition *protocol.Definition
 }
 
 // operation is the state that every change goes through: read, write files, commit.
@@ -248,6 +250,7 @@ func (op *operation) commit(ctx context.Context, name string, parameters map[str
 	if err != nil {
 		return err
 	}
+	op.result.Definition = t.Definition
 	newPosition := slices.ContainsFunc(t.Positions, func(p protocol.Txn) bool { _, reached := txn.Reached(t.Read, &p); return !reached })
 	if op.dryRun || t.Read != nil && t.Read.Same(t.Definition) && len(t.Adds)+len(t.Removes)+len(t.Domains) == 0 && t.Once == nil && !newPosition {
 		if op.result.Version = -1; t.Read != nil {

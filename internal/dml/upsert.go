@@ -39,13 +39,21 @@ type upserter struct {
 	differences []atomic.Int64
 }
 
-// Upsert updates the rows whose key is in the input, and inserts the input's other rows.
-func (t Table) Upsert(ctx context.Context, spec Upsert) (Result, error) {
+// Validate refuses options that contradict each other.
+func (spec *Upsert) Validate() error {
 	switch {
 	case len(spec.Key) == 0:
-		return Result{}, errs.New(errs.ErrInvalid, "an upsert needs a key")
+		return errs.New(errs.ErrInvalid, "an upsert needs a key")
 	case spec.KeepHistory && spec.DeleteMissing && len(spec.SequenceBy) > 0:
-		return Result{}, errs.New(errs.ErrInvalid, "a missing row has no sequence at which its history could end; leave the sequence out, or delete by a condition")
+		return errs.New(errs.ErrInvalid, "a missing row has no sequence at which its history could end; leave the sequence out, or delete by a condition")
+	}
+	return nil
+}
+
+// Upsert updates the rows whose key is in the input, and inserts the input's other rows.
+func (t Table) Upsert(ctx context.Context, spec Upsert) (Result, error) {
+	if err := spec.Validate(); err != nil {
+		return Result{}, err
 	}
 	src, err := t.newSource(spec.Rows)
 	if err != nil {

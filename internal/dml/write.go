@@ -41,6 +41,8 @@ type Write struct {
 	DynamicPartitions bool
 	Force             bool
 	Positions         []protocol.Txn
+	// Filled, if set, returns more files for the commit, which another engine has written for the table's definition.
+	Filled func(*protocol.Definition) ([]*protocol.Add, error)
 }
 
 // Validate refuses options that contradict each other.
@@ -136,6 +138,9 @@ func (op *operation) write(ctx context.Context, w *Write) error {
 		}
 		return op.insert(b)
 	})
+	if err == nil && w.Filled != nil {
+		err = op.takeFiles(w.Filled)
+	}
 	if err == nil && w.Mode == Overwrite {
 		err = op.removeReplaced(ctx, w, replaced)
 	}
@@ -146,6 +151,18 @@ func (op *operation) write(ctx context.Context, w *Write) error {
 		return err
 	}
 	return op.commitWrite(ctx, w)
+}
+
+func (op *operation) takeFiles(filled func(*protocol.Definition) ([]*protocol.Add, error)) error {
+	if len(op.rules.Identities()) > 0 {
+		return errs.New(errs.ErrUnsupported, "another engine cannot fill a table with an identity column while it is defined anew")
+	}
+	files, err := filled(op.txn.Definition)
+	for _, file := range files {
+		op.txn.Adds, op.result.RowsInserted = append(op.txn.Adds, file), op.result.RowsInserted+max(0, file.Rows())
+		op.result.FilesAdded, op.result.BytesWritten = op.result.FilesAdded+1, op.result.BytesWritten+file.Size
+	}
+	return err
 }
 
 // checkReplacing refuses new rows outside the condition, which a second run would not replace.

@@ -63,6 +63,20 @@ func (s source) scan() (tokens []token) {
 	return append(tokens, token{at: len(s), end: len(s)})
 }
 
+// EndComments puts a space after a backslash at the end of a comment's line. Spark would take the next line for more of the comment.
+func EndComments(text string) string {
+	if !strings.Contains(text, "\\\n") {
+		return text
+	}
+	var out strings.Builder
+	done := 0
+	for _, t := range source(text).scan() {
+		out.WriteString(strings.ReplaceAll(text[done:t.at], "\\\n", "\\ \n") + text[t.at:t.end])
+		done = t.end
+	}
+	return out.String()
+}
+
 // misfit returns what is wrong with a token that no rule takes, or "".
 func (t token) misfit() string {
 	switch {

@@ -126,7 +126,7 @@ func (r *csvReader) inspect(ctx context.Context, src source) (_ *types.Type, int
 		for i := range s.surveys {
 			r.columns[i].Add(&s.surveys[i])
 		}
-		if lines, size = lines+s.lines, size+s.size; r.Hopeful && !s.isLast && (lines >= hopefulLines || size >= hopefulBytes) {
+		if lines, size = lines+s.lines, size+s.size; (r.Hopeful || r.sampling) && !s.isLast && (lines >= hopefulLines || size >= hopefulBytes) {
 			if r.settled, err = cell.Settle(r.columns); err == nil { // or else the rest may settle it
 				return errEnough
 			}

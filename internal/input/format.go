@@ -132,7 +132,7 @@ func (in *Input) readerFor(ctx context.Context, src *source) (reader, error) {
 	case err != nil:
 		return nil, err
 	case format == "parquet":
-		return parquetReader{pool: pool, memory: o.Memory}, nil
+		return &parquetReader{pool: pool, memory: o.Memory}, nil
 	case format == "arrow":
 		return arrowReader{pool}, nil
 	}

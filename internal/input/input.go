@@ -29,6 +29,7 @@ type Input struct {
 	options *Options
 	parts   []part
 	text    *shape
+	folders *folderColumns
 	mu      sync.Mutex
 	spools  []*os.File
 }
@@ -143,8 +144,9 @@ func (in *Input) filesAtOnce() int {
 func (in *Input) inspect(ctx context.Context) error {
 	o, task := in.options, progress.Begin(ctx, "Finding the types", in.Bytes)
 	defer task.End()
-	err := parallel.NewPool(in.filesAtOnce()).Each(len(in.parts), func(i int) (err error) {
-		p := &in.parts[i]
+	inspected := in.chooseSample()
+	err := parallel.NewPool(in.filesAtOnce()).Each(len(inspected), func(i int) (err error) {
+		p := inspected[i]
 		if p.reader, err = in.readerFor(ctx, &p.source); err == nil {
 			p.schema, p.shape, err = p.inspect(ctx, p.counted(task))
 		}
@@ -158,6 +160,7 @@ func (in *Input) inspect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	in.extendSample()
 	folders, err := settleFolders(in.parts, o)
 	if err != nil {
 		return err
@@ -172,7 +175,7 @@ func (in *Input) inspect(ctx context.Context) error {
 	if warnOfLostDefaults(in.parts, text, o); o.Metadata {
 		schema = types.StructOf(append(slices.Clip(schema.Fields), MetadataColumn)...)
 	}
-	in.text = text
+	in.text, in.folders = text, folders
 	in.Stream = columnar.Stream{Schema: schema, Batches: func(yield func(columnar.Batch, error) bool) {
 		task := progress.Begin(ctx, "Reading the input", in.Bytes)
 		defer task.End()

@@ -97,9 +97,14 @@ func (r *jsonReader) inspect(ctx context.Context, src source) (_ *types.Type, in
 		}
 		return emit(found)
 	}, func(found *shape) error {
-		into.add(found)
+		if into.add(found); r.sampling && into.count >= hopefulLines {
+			return errEnough
+		}
 		return nil
 	})
+	if errors.Is(err, errEnough) {
+		err = nil
+	}
 	// A key may be absent from every row, and yet be a new column that the user has declared.
 	for _, f := range r.Declared.Fields {
 		if r.Table.Index(f.Name) < 0 && !protocol.SuppliesValues(f) {

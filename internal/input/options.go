@@ -54,6 +54,8 @@ type Options struct {
 	// Hopeful judges a large CSV file by its start, which saves a pass. The rows then fail with
 	// ErrMisjudged if the rest would have changed the judgement, and must be opened again without it.
 	Hopeful bool
+	// SampleAbove, if set, is the size beyond which text is judged by a sample, since another engine is to read it.
+	SampleAbove int64
 	// OnBadRow, if set, takes the rows of text that cannot be read, which otherwise fail the input.
 	// Warn, if set, hears of what may be a mistake. Neither is called twice at once.
 	OnBadRow func(BadRow) error
@@ -63,6 +65,8 @@ type Options struct {
 	Threads int
 	Memory  int64
 	Stdin   io.Reader
+
+	sampling bool
 }
 
 // ErrMisjudged ends the rows of a Hopeful input.

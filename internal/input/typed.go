@@ -15,9 +15,11 @@ import (
 type parquetReader struct {
 	pool   *parallel.Pool
 	memory int64
+	// isUnusual says that the file has a column which Spark cannot read.
+	isUnusual bool
 }
 
-func (r parquetReader) use(src source, f func(*parquetio.File) error) error {
+func (r *parquetReader) use(src source, f func(*parquetio.File) error) error {
 	var fetchLimit int64
 	if src.remote != nil {
 		fetchLimit = src.remote.fetchLimit / int64(parquetio.GroupsAtOnce(r.pool, r.memory))
@@ -32,15 +34,16 @@ func (r parquetReader) use(src source, f func(*parquetio.File) error) error {
 	})
 }
 
-func (r parquetReader) inspect(_ context.Context, src source) (schema *types.Type, _ *shape, err error) {
+func (r *parquetReader) inspect(_ context.Context, src source) (schema *types.Type, _ *shape, err error) {
 	err = r.use(src, func(file *parquetio.File) (err error) {
 		schema, err = file.Schema()
+		r.isUnusual = file.HasUnusualColumn()
 		return err
 	})
 	return schema, nil, err
 }
 
-func (r parquetReader) read(ctx context.Context, src source, schema *types.Type) columnar.Stream {
+func (r *parquetReader) read(ctx context.Context, src source, schema *types.Type) columnar.Stream {
 	return columnar.Produce(schema, func(emit func(columnar.Batch) error) error {
 		return r.use(src, func(file *parquetio.File) error {
 			return file.Read(ctx, r.pool, schema, parquetio.GroupsAtOnce(r.pool, r.memory)).Each(emit)
@@ -48,12 +51,13 @@ func (r parquetReader) read(ctx context.Context, src source, schema *types.Type)
 	})
 }
 
-func (parquetReader) describe() string { return "Parquet" }
+func (*parquetReader) describe() string { return "Parquet" }
 
 // tableReader reads the version of a Delta table that it inspected.
 type tableReader struct {
 	options  *Options
 	pool     *parallel.Pool
+	table    *tarn.Table
 	snapshot *tarn.Snapshot
 }
 
@@ -63,6 +67,7 @@ func (r *tableReader) inspect(ctx context.Context, src source) (_ *types.Type, _
 		table, err = tarn.NewTable(src.name, &tarn.Options{MemoryLimit: r.options.Memory, Threads: r.options.Threads, TimeZone: r.options.Zone})
 	}
 	if err == nil {
+		r.table = table
 		r.snapshot, err = table.Latest(ctx)
 	}
 	if err != nil {

@@ -25,6 +25,20 @@ func (f *File) CheckPortable() error {
 	return nil
 }
 
+// HasUnusualColumn reports whether one has nanoseconds, UUIDs or half floats, which Spark does not read.
+func (f *File) HasUnusualColumn() bool {
+	for _, leaf := range f.leaves {
+		switch annotation(leaf.element).(type) {
+		case *format.UUIDType, *format.Float16Type:
+			return true
+		}
+		if m, err := leaf.meaning(); err != nil || m.nanosPerUnit == 1 {
+			return true
+		}
+	}
+	return false
+}
+
 // FooterStats returns what the footer proves about the last of the fields on a path, in all the row groups.
 func (f *File) FooterStats(path []types.Field) protocol.ColumnStats {
 	t := path[len(path)-1].Type

@@ -25,6 +25,7 @@ type Task struct {
 	Total int64
 	Begun time.Time
 	done  atomic.Int64
+	said  atomic.Pointer[string]
 	meter *Meter
 }
 
@@ -55,6 +56,13 @@ func (t *Task) Add(bytes int64) {
 	}
 }
 
+// Say sets the text of a task that is not counted in bytes.
+func (t *Task) Say(text string) {
+	if t != nil {
+		t.said.Store(&text)
+	}
+}
+
 // End takes the task off its meter.
 func (t *Task) End() {
 	if t == nil {
@@ -77,6 +85,9 @@ func (m *Meter) Oldest() *Task {
 
 // String gives the share that is done, the rate and the time left.
 func (t *Task) String() string {
+	if said := t.said.Load(); said != nil {
+		return t.Label + ": " + *said
+	}
 	done, seconds := t.done.Load(), max(time.Since(t.Begun).Seconds(), 1e-3)
 	rate := literal.ByteSize(int64(float64(done)/seconds)) + "/s"
 	if t.Total == 0 || done == 0 {

@@ -14,6 +14,7 @@ type CommitInfo struct {
 	OperationMetrics    LooseTexts `json:"operationMetrics,omitzero"`
 	Tags                LooseTexts `json:"tags,omitzero"`
 	EngineInfo          string     `json:"engineInfo,omitzero"`
+	UserMetadata        string     `json:"userMetadata,omitzero"`
 	TxnID               string     `json:"txnId,omitzero"`
 }
 

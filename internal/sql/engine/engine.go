@@ -45,6 +45,8 @@ type Table struct {
 	Name   string
 	Schema *types.Type
 	Plan   func(Request) (*Scan, error)
+	// Remote, for an engine that reads the rows itself, returns what stands for them after FROM.
+	Remote func(context.Context) (string, error)
 }
 
 // Request is what a query wants of a table.

@@ -57,6 +57,7 @@ func (p *parser) alterAdd(a *Alter) {
 	if p.keyword("columns", "column", "constraint") == "constraint" {
 		name := p.name().Text
 		p.Expect("check", "(")
+		a.ReadsRows = true
 		a.add(tarn.AddConstraint(name, p.ddl(func() { p.fragment() })))
 		p.Expect(")")
 		return

@@ -35,7 +35,9 @@ func (p *parser) insert() any {
 // target reads a table and its alias, which by default is the last part of its name.
 func (p *parser) target() (*Table, string) {
 	table := p.table()
-	return table, cmp.Or(p.alias().Text, table.Qualifier())
+	alias := p.alias().Text
+	table.LacksAlias = alias == ""
+	return table, cmp.Or(alias, table.Qualifier())
 }
 
 func (p *parser) assignment() Assignment {

@@ -29,7 +29,7 @@ func (p *parser) wholeQuery() *Query {
 	}
 	// A pipeline must see all that a query reads.
 	if native.Pieces = p.pieces(); p.Err() == nil && native.Pieces != nil && !p.inPipeline {
-		return &Query{Script: q.Script, At: q.At, Body: native}
+		return p.conclude(&Query{Script: q.Script, At: q.At, Body: native}, len(start.places))
 	}
 	*p = failed
 	return q
@@ -83,7 +83,7 @@ func (p *parser) pieces() (pieces []Piece) {
 		case startsRelation && t.IsName() && p.Peek(1).Is(".") && p.Peek(3).Is(".") && !p.Peek(-2).Is("distinct") && !p.Peek(-4).Is("extract"):
 			piece.Relation = p.travel(p.table())
 		case t.Is("table_changes", "table_changes_by_path") && p.Peek(1).Is("("):
-			piece.Relation = &TableFunction{p.call()}
+			piece.Relation = p.tableFunction()
 		case t.Is("?") || t.Is(":") && isNamed:
 			piece.Value = p.Operand()
 		case t.Kind == expr.QuotedNameToken:

@@ -68,7 +68,7 @@ func (p *parser) parts(row Expr) (parts []Expr) {
 
 // Star implements expr.Grammar.
 func (p *parser) Star(qualifier Expr, at int) Expr {
-	star := &Star{Qualifier: qualifier}
+	star := &Star{Qualifier: qualifier, End: p.Peek(-1).End}
 	if p.Peek(0).Is("except") && p.Peek(1).Is("(") && !p.startsQuery(2) || p.Peek(0).Is("exclude") && !p.Peek(1).Is(",", "from") {
 		if p.Next(); p.Peek(0).Is("(") {
 			star.Except = bracketed(p, p.exceptedName)

@@ -54,7 +54,7 @@ func (s *Script) Next(zone *time.Location) (*Statement, error) {
 	}
 	statement.Body = p.statement()
 	p.end()
-	statement.Fragments, s.used = p.fragments, p.used
+	statement.Fragments, statement.Places, statement.End, s.used = p.fragments, p.places, p.spanSince(statement.At).End, p.used
 	return statement, p.Err()
 }
 
@@ -66,6 +66,9 @@ type parser struct {
 	markers    []marker
 	subqueries []int
 	fragments  []*Fragment
+	places     []Place
+	// common has the names of the common tables that are in scope.
+	common     []string
 	inPipeline bool
 }
 
@@ -162,6 +165,7 @@ func (p *parser) marker() (value any, isMarker bool) {
 		p.Fail(errs.ErrNotFound, at, "no value was given for %s%s", name, hint)
 	}
 	p.markers = append(p.markers, marker{at, p.Peek(-1).End, value})
+	p.places = append(p.places, Place{Span: p.spanSince(at), Value: &value})
 	return value, true
 }
 

@@ -149,11 +149,15 @@ func (p *parser) flow() *Flow {
 func (p *parser) cdcFlow(f *Flow) *Flow {
 	f.Into, f.CDC = p.datasetName(), &CDC{}
 	p.Expect("from")
-	at := p.at()
+	at, places := p.at(), len(p.places)
+	p.places = append(p.places, Place{Span: Span{at, at}, Text: "SELECT * FROM "})
 	f.Query = SelectAll(p.Script(), at, p.relation())
+	keys := p.Peek(-1).End
 	p.Expect("keys")
 	f.CDC.Keys = bracketed(p, p.name)
-	for p.where(f.Query.Body.(*Select)); p.cdcClause(f.CDC); {
+	p.places = append(p.places, Place{Span: p.spanSince(keys)})
+	p.where(f.Query.Body.(*Select))
+	for p.conclude(f.Query, places); p.cdcClause(f.CDC); {
 	}
 	if f.QueryText = p.textSince(at); f.CDC.SequenceBy == nil {
 		p.Unexpected("SEQUENCE BY")

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tarn/tarn/internal/errs"
@@ -31,7 +32,7 @@ func (p *parser) startsClause() bool {
 
 func (p *parser) query() *Query {
 	defer p.Nest()()
-	q := &Query{Script: p.Script(), At: p.at()}
+	q, places, common := &Query{Script: p.Script(), At: p.at()}, len(p.places), p.common
 	q.With, q.Recursive = p.with()
 	q.Body = p.setOperation(func() any { return p.setOperation(p.queryOperand, "intersect") }, "union", "except", "minus")
 	q.OrderBy = p.orderBy("order")
@@ -53,7 +54,8 @@ func (p *parser) query() *Query {
 	if q.Offset = p.after("offset"); p.Peek(0).Is("|") {
 		p.refuse(p.at(), "the pipe syntax is not supported")
 	}
-	return q
+	p.common = common
+	return p.conclude(q, places)
 }
 
 func (p *parser) with() (tables []CommonTable, recursive bool) {
@@ -72,7 +74,11 @@ func (p *parser) with() (tables []CommonTable, recursive bool) {
 		p.Accept("as")
 		p.Expect("(")
 		defer p.Expect(")")
-		c.Query = p.query()
+		within := append(slices.Clip(p.common), c.Name.Text)
+		if recursive {
+			p.common = within
+		}
+		c.Query, p.common = p.query(), within
 		return c
 	}), recursive
 }

@@ -20,8 +20,10 @@ type Name struct {
 // Query is a body with the clauses that any may have.
 type Query struct {
 	// Script is the text that offsets are in.
-	Script    string
-	At        int
+	Script  string
+	At, End int
+	// Places are those between At and End.
+	Places    []Place
 	With      []CommonTable
 	Recursive bool
 	// Body is a *Select, *SetOperation, *Values, *Query or *Native.
@@ -124,6 +126,10 @@ type Table struct {
 	Version, Time Expr
 	// Source is set in a pipeline, for STREAM, read_files and LIVE.name, none of which is a common table.
 	Source *Source
+	// Span includes a version or STREAM, and no alias.
+	Span Span
+	// IsCommon says that a common table has its name, and LacksAlias that it could have one there.
+	IsCommon, LacksAlias bool
 }
 
 // Qualifier returns the last part of a name, which stands for the table unless it has an alias. A path has none.
@@ -236,6 +242,8 @@ type Subquery struct {
 type Star struct {
 	Qualifier Expr
 	Except    []Name
+	// End is the offset after the *.
+	End int
 }
 
 // SelectAll returns the query for all of a relation.

@@ -74,7 +74,7 @@ func (p *parser) relation() (r Relation) {
 	case p.Accept("values"):
 		r = &Derived{&Query{Script: p.Script(), At: t.At, Body: p.values()}}
 	case t.Kind == expr.WordToken && p.Peek(1).Is("(") && !t.Is("identifier"):
-		r = &TableFunction{p.call()}
+		r = p.tableFunction()
 	default:
 		r = p.travel(p.table())
 	}
@@ -86,6 +86,9 @@ func (p *parser) relation() (r Relation) {
 
 func (p *parser) aliased(r Relation) Relation {
 	a := &Aliased{Relation: r, Name: p.alias()}
+	if t, isTable := r.(*Table); isTable {
+		t.LacksAlias = a.Name.Text == ""
+	}
 	if a.Name.Text == "" {
 		return r
 	}
@@ -95,7 +98,9 @@ func (p *parser) aliased(r Relation) Relation {
 	return a
 }
 
-func (p *parser) table() *Table {
+func (p *parser) table() *Table { return p.note(p.tableName()) }
+
+func (p *parser) tableName() *Table {
 	t := p.Peek(0)
 	switch {
 	case t.Kind == expr.StringToken || t.Is("?", ":"):
@@ -145,6 +150,7 @@ func (p *parser) travel(t *Table) *Table {
 	case p.Accept("timestamp", "as", "of"), p.Accept("system_time", "as", "of"):
 		t.Time = p.Sum()
 	}
+	t.Span = p.spanSince(t.At)
 	return t
 }
 

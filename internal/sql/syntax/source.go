@@ -15,6 +15,7 @@ func (p *parser) startsSource() bool {
 
 // source reads STREAM t, STREAM(t), read_kafka(...), read_kinesis(...), read_files(...) and the older cloud_files(...), which is always a stream.
 func (p *parser) source() Relation {
+	at := p.at()
 	s := &Source{Stream: p.Accept("stream")}
 	inBrackets := s.Stream && p.Accept("(")
 	var t *Table
@@ -34,14 +35,17 @@ func (p *parser) source() Relation {
 		p.sourceOptions(s)
 		p.Expect(")")
 	} else {
-		t = p.table()
+		t = p.tableName()
 	}
 	if t.Source = s; inBrackets {
 		p.Expect(")")
 	}
 	p.withOptions(s)
+	p.note(t).Span.At = at
 	r := p.aliased(t)
+	at = p.Peek(-1).End
 	p.withOptions(s)
+	p.places = append(p.places, Place{Span: p.spanSince(at)})
 	return r
 }
 

@@ -6,11 +6,12 @@ import "github.com/tarn/tarn"
 type Statement struct {
 	Script string
 	// Number counts from 1, and is 0 if the script has no other.
-	Number, At int
+	Number, At, End int
 	// Body is a *Query or one of the types below.
 	Body any
 	// Fragments are all that the body holds.
 	Fragments []*Fragment
+	Places    []Place
 }
 
 // Fragment is an expression that the library takes as text. Its markers are all ?, and each character is where it was.
@@ -112,6 +113,8 @@ type Alter struct {
 	Table       *Table
 	Changes     []Change
 	DropFeature string
+	// ReadsRows says that the rows must be checked against a constraint.
+	ReadsRows bool
 }
 
 // Change is left out if the table lacks the column or property that it names.
