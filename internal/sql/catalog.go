@@ -172,7 +172,7 @@ func (st *statement) Table(name *syntax.Table, script string) (_ *engine.Table, 
 			st.read[identityOf(table)] = true
 		}
 		st.sources[name] = deltaTable(st.ctx, labelOf(table), snapshot, st.onlyReads())
-		st.sources[name].Name = nameOf(table)
+		st.sources[name].Name, st.sources[name].Remote = nameOf(table), st.remoteTable(table, snapshot, name.Version != nil || name.Time != nil)
 	}
 	return st.sources[name], err
 }
@@ -190,6 +190,9 @@ func (st *statement) file(name *syntax.Table, destination *types.Type) (*engine.
 	if o.Warn = func(warning string) { st.warnings = append(st.warnings, warning) }; name.Kind == syntax.Parquet {
 		o.Format = "parquet"
 	}
+	if st.spark != nil {
+		o.SampleAbove = st.spark.UploadLimit
+	}
 	in, err := input.Open(st.ctx, []string{name.Text}, o)
 	if errors.Is(err, errs.ErrNotFound) {
 		err = withNearPath(err, name.Text)
@@ -199,5 +202,6 @@ func (st *statement) file(name *syntax.Table, destination *types.Type) (*engine.
 	}
 	const guessedRowBytes = 50
 	st.closers, st.sources[key] = append(st.closers, in.Close), engine.Streamed(in.Stream, in.Bytes/guessedRowBytes+1, "")
+	st.sources[key].Remote = st.remoteFile(in)
 	return st.sources[key], nil
 }

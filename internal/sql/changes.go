@@ -59,7 +59,11 @@ func (st *statement) Changes(call *syntax.Call, script string) (*engine.Table, e
 	if from != nil {
 		o.FromVersion = *from
 	}
-	return st.feed(table, o)
+	feed, err := st.feed(table, o)
+	if err == nil {
+		feed.Remote = st.remoteFeed(table, latest, o)
+	}
+	return feed, err
 }
 
 // pinChanges makes a call within a view go on meaning the path, or the table in a catalog, that it means now.

@@ -84,6 +84,9 @@ func (st *statement) tableFor(s *syntax.Create) (table *tarn.Table, inCatalog *c
 }
 
 func (st *statement) define(s *syntax.Create, table *tarn.Table) (*tarn.Result, error) {
+	if st.spark != nil && (s.Query != nil || s.Clone != nil && !s.Shallow) {
+		return st.createOnSpark(s, table)
+	}
 	if s.Clone != nil {
 		_, source, err := st.target(s.Clone)
 		if err != nil {

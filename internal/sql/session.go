@@ -17,6 +17,7 @@ import (
 	"github.com/tarn/tarn/internal/input"
 	"github.com/tarn/tarn/internal/sql/duckdb"
 	"github.com/tarn/tarn/internal/sql/engine"
+	"github.com/tarn/tarn/internal/sql/spark"
 	"github.com/tarn/tarn/internal/sql/syntax"
 	"github.com/tarn/tarn/internal/txn"
 	"github.com/tarn/tarn/internal/types"
@@ -34,6 +35,7 @@ type Session struct {
 
 	options     tarn.Options
 	engine      engine.Engine
+	spark       *spark.Session         // nil unless that is the engine
 	handles     map[string]*tarn.Table // by absolute path
 	views       map[string]*syntax.CommonTable
 	viewColumns map[*syntax.CommonTable]*types.Type // as they were when it was made
@@ -159,6 +161,12 @@ func (st *statement) close() {
 }
 
 func (st *statement) run(body any) (*Result, error) {
+	if st.spark != nil {
+		st.spark.Scratch, st.spark.Warn = nil, func(warning string) { st.warnings = append(st.warnings, warning) }
+		if st.spark.SetZone(st.Zone()); sparkTarget(body) != nil {
+			return st.changeOnSpark(body)
+		}
+	}
 	switch body := body.(type) {
 	case *syntax.Query:
 		rows, err := st.query(body)

@@ -42,6 +42,8 @@ func (st *statement) set(s *syntax.Set) (*Result, error) {
 		st.options.TimeZone = zone
 		clear(st.handles)
 	case s.Key.Text == "spark.sql.ansi.enabled" && value == "true":
+	case st.spark != nil && !isSwitch:
+		return st.setOnSpark(s)
 	case slices.ContainsFunc(tuning, func(prefix string) bool { return strings.HasPrefix(s.Key.Text, prefix) }):
 		return &Result{Warnings: []string{s.Key.Text + " only tunes Spark, and has no effect here"}}, nil
 	case !isSwitch:
@@ -49,7 +51,9 @@ func (st *statement) set(s *syntax.Set) (*Result, error) {
 	case value != setting.on && value != setting.off:
 		return nil, st.fail(errs.ErrInvalid, s.Value.At, "the value is %s or %s", setting.on, setting.off)
 	default:
-		st.settings[setting.name] = value == setting.on
+		if st.settings[setting.name] = value == setting.on; st.spark != nil {
+			return st.setOnSpark(s)
+		}
 	}
 	return &Result{Message: fmt.Sprintf("Set %s to %s.", s.Key.Text, s.Value.Text)}, nil
 }

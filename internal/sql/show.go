@@ -183,6 +183,19 @@ func (st *statement) showDetail(table *tarn.Table, snapshot *tarn.Snapshot) (*Re
 
 // explain shows the plan of a query, or of the one that a change takes its rows from.
 func (st *statement) explain(s *syntax.Explain) (*Result, error) {
+	plan, err := st.planOf(s)
+	if err != nil {
+		return nil, err
+	}
+	result, err := listed([]string{plan}, func(plan string) planRow { return planRow{plan} })
+	result.Plan = plan
+	return result, err
+}
+
+func (st *statement) planOf(s *syntax.Explain) (string, error) {
+	if st.spark != nil && sparkTarget(s.Body) != nil {
+		return st.explainOnSpark(s.Body)
+	}
 	var q *syntax.Query
 	switch body := s.Body.(type) {
 	case *syntax.Query:
@@ -198,19 +211,13 @@ func (st *statement) explain(s *syntax.Explain) (*Result, error) {
 		q.With, q.Body.(*syntax.Select).Where = body.With, cmp.Or(body.Where, always).Expr
 	}
 	if q == nil {
-		return nil, st.fail(errs.ErrUnsupported, st.At, "only a statement that reads rows can be explained")
+		return "", st.fail(errs.ErrUnsupported, st.At, "only a statement that reads rows can be explained")
 	}
 	prepared, err := st.prepare(q)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	plan, err := prepared.Explain()
-	if err != nil {
-		return nil, err
-	}
-	result, err := listed([]string{plan}, func(plan string) planRow { return planRow{plan} })
-	result.Plan = plan
-	return result, err
+	return prepared.Explain()
 }
 
 type planRow struct {

@@ -64,6 +64,9 @@ func (st *statement) directWithin(common []syntax.CommonTable, part any, destina
 	case *syntax.Table:
 		if st.isFile(part) {
 			table, err = st.file(part, destination)
+			if st.spark != nil { // for when the statement's text is written
+				st.sources[part] = table
+			}
 		} else if part.Kind != syntax.Named || st.View(part.Text) == nil && common == nil {
 			table, err = st.Table(part, st.Script)
 		}
