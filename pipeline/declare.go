@@ -15,7 +15,7 @@ import (
 )
 
 func (p *Pipeline) graph(ctx context.Context) (_ *flow.Graph, err error) {
-	d := &flow.Definition{Name: p.Name, Dir: p.Dir, DeletionVectors: p.DeletionVectors, Options: p.Options, Catalogs: catalog.NewIn(p.Dir, p.Config)}
+	d := &flow.Definition{Name: p.Name, Dir: p.Dir, DeletionVectors: p.DeletionVectors, Engine: p.Engine, Options: p.Options, Catalogs: catalog.NewIn(p.Dir, p.Config)}
 	d.Options.TimeZone = cmp.Or(d.Options.TimeZone, time.UTC)
 	if d.Storage, err = flow.Expand(p.Storage, p.Variables); err != nil {
 		return nil, fmt.Errorf("the storage: %w", err)

@@ -28,6 +28,8 @@ type Pipeline struct {
 	Variables map[string]string
 	// DeletionVectors turns those on for every table.
 	DeletionVectors bool
+	// Engine, like sc://host:15002, is a Spark Connect server that computes and writes the rows. Any run may go without it.
+	Engine string
 	// Scripts are SQL declarations, by the names of their files.
 	Scripts  map[string]string
 	Datasets []Dataset

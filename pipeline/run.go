@@ -56,6 +56,9 @@ type Planned struct {
 	Reads []string
 	// Method is "append", "cdc", "incremental", "full", or "inline" for a view.
 	Method, Reason string
+	// Engine is "embedded" or "spark". SQL has the statements of a batch there; one that starts with -- names a source.
+	Engine string
+	SQL    []string
 }
 
 // Plan makes the checks of [Pipeline.Run], and writes nothing. Each dataset comes after those that it reads.
@@ -70,7 +73,11 @@ func (p *Pipeline) Plan(ctx context.Context, options *RunOptions) (plan []Planne
 	}
 	for _, d := range g.Datasets {
 		method, reason := d.Method()
-		plan = append(plan, Planned{d.Text, Kind(d.Kind), d.Reads(), method, reason})
+		engine, why := d.Engine()
+		if why != "" {
+			reason += "; it stays on this machine, since " + why
+		}
+		plan = append(plan, Planned{d.Text, Kind(d.Kind), d.Reads(), method, reason, engine, d.SQL})
 	}
 	return plan, nil
 }

@@ -3,14 +3,14 @@ package cdc
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/env"
 	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/expr"
+	"github.com/tarn/tarn/internal/sparksql"
 	"github.com/tarn/tarn/internal/spill"
 	"github.com/tarn/tarn/internal/types"
 )
@@ -22,6 +22,7 @@ type Applier struct {
 	events      *spill.Sorter
 	keys        *spill.Store
 	count       int64
+	hash        *expr.Expr
 	gaps        gaps
 	truncations []columnar.Batch
 }
@@ -78,8 +79,12 @@ func (a *Applier) Add(values columnar.Batch, e Events) (err error) {
 	if err := a.checkKeys(values, hasKey); err != nil {
 		return err
 	}
+	hashes, err := a.hashes(values)
+	if err != nil {
+		return err
+	}
 	given := a.gaps.add(values.Select(a.Keys), a.Values.Select(a.Keys), kinds, e.Gaps)
-	events := values.With(sequence, e.Ties, columnar.FromValues(types.Of(types.Byte), kinds, nil), a.hashes(values), columnar.Longs(given))
+	events := values.With(sequence, e.Ties, columnar.FromValues(types.Of(types.Byte), kinds, nil), hashes, columnar.Longs(given))
 	if slices.Contains(truncates, true) {
 		some, err := events.Filter(a.eventSchema(), truncates, true)
 		if a.truncations = append(a.truncations, some); err == nil {
@@ -108,19 +113,12 @@ func (a *Applier) checkKeys(values columnar.Batch, hasKey columnar.Validity) err
 	return nil
 }
 
-// hashes are the same in every process, and do not change when the table gains a column that is NULL in them.
-func (a *Applier) hashes(values columnar.Batch) arrow.Array {
-	sums := make([]int64, values.Rows)
-	var key []byte
-	for c, f := range a.Values.Fields {
-		view := columnar.ViewOf(f.Type, values.Columns[c])
-		key = append(key[:0], strings.ToLower(f.Name)...)
-		for row, named := 0, len(key); row < values.Rows; row++ {
-			if view.Valid.At(row) {
-				key = view.AppendKey(key[:named], row, columnar.Identical)
-				sums[row] += int64(xxhash.Sum64(key))
-			}
+// hashes are by SQL, so that every engine finds the same. They do not change when the table gains a column that is NULL in them.
+func (a *Applier) hashes(values columnar.Batch) (_ arrow.Array, err error) {
+	if a.hash == nil {
+		if a.hash, err = expr.Compile(sparksql.RowHash("", a.Values), a.Values, expr.Env{}); err != nil {
+			return nil, err
 		}
 	}
-	return columnar.Longs(sums)
+	return a.hash.Eval(values)
 }

@@ -1,6 +1,7 @@
 package cdc
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -82,10 +83,16 @@ func (a *Applier) keySet(t *Table, count int64) (*scan.KeySet, error) {
 	for _, c := range columns {
 		keys = append(keys, expr.Column(t.Table.Schema, c))
 	}
-	if err == nil && !t.Table.Schema.Select(columns).Bare().AsNullable().Equal(a.Values.Select(a.Keys)) {
+	return t.NewKeySet(keys, count), cmp.Or(err, a.CheckKey(t.Table.Schema))
+}
+
+// CheckKey refuses a table that does not have the key as it is.
+func (s *Spec) CheckKey(table *types.Type) error {
+	columns, err := table.FindAll(s.Values.Select(s.Keys).Names())
+	if err == nil && !table.Select(columns).Bare().AsNullable().Equal(s.Values.Select(s.Keys)) {
 		err = errs.New(errs.ErrSchema, "the key has other types in the table than in its state; change them in both")
 	}
-	return t.NewKeySet(keys, count), err
+	return err
 }
 
 // addStored takes in the stored events of the batch's keys, or of all.

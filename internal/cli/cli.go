@@ -24,6 +24,7 @@ import (
 	"github.com/tarn/tarn/internal/iceberg"
 	"github.com/tarn/tarn/internal/output"
 	"github.com/tarn/tarn/internal/progress"
+	"github.com/tarn/tarn/internal/sql/spark"
 	_ "github.com/tarn/tarn/storage/azure"
 	_ "github.com/tarn/tarn/storage/gcs"
 	_ "github.com/tarn/tarn/storage/hdfs"
@@ -54,6 +55,9 @@ type app struct {
 	// configFile is what --config names.
 	configFile string
 	declared   *catalog.Catalogs
+	// engine is what --engine names, and cluster is nil without it.
+	engine  string
+	cluster *spark.Cluster
 	// started is set once the command line has been accepted. Any error before that is one of usage.
 	started bool
 	gauge   *gauge // nil unless progress is shown
@@ -124,6 +128,13 @@ func (a *app) action(body func(ctx context.Context, args []string) error) func(*
 		if command.Flags().Changed("memory-limit") {
 			debug.SetMemoryLimit(a.options.MemoryLimit / 4 * 3)
 		}
+		if a.engine != "" {
+			var err error
+			if a.cluster, err = spark.Open(a.engine); err != nil {
+				return usageError("--engine: " + err.Error())
+			}
+			defer a.cluster.Close()
+		}
 		ctx := iceberg.WithRegistrar(command.Context(), a.register)
 		if a.watched && !a.quiet {
 			a.gauge = startGauge(a.stderr)
@@ -132,6 +143,11 @@ func (a *app) action(body func(ctx context.Context, args []string) error) func(*
 		}
 		return body(ctx, args)
 	}
+}
+
+// addEngineFlag is for the commands that Spark can do. The address is checked later, since an error here would show its token.
+func (a *app) addEngineFlag(command *cobra.Command) {
+	command.Flags().Var(textFlag(&a.engine, "URL"), "engine", "have Spark do the work, through Spark Connect at sc://HOST:PORT")
 }
 
 // usageError is a wrong command line that only the command itself can spot.

@@ -65,7 +65,9 @@ type loadPlan struct {
 	newSchema bool
 	// onlyCreates means that the input is not needed if the table exists.
 	onlyCreates bool
-	store       func(*tarn.Table, array.RecordReader) (*tarn.Result, error)
+	// key is that of a merge.
+	key   []string
+	store func(*tarn.Table, array.RecordReader) (*tarn.Result, error)
 }
 
 func (l *loader) load(ctx context.Context, args []string, plan loadPlan) (err error) {
@@ -127,6 +129,11 @@ func (l *loader) load(ctx context.Context, args []string, plan loadPlan) (err er
 	if existing != nil && readsItself {
 		table = existing.Pinned() // or what others add while it is read would be overwritten
 	}
+	if l.cluster != nil {
+		if o.Hopeful, o.SampleAbove = false, l.cluster.UploadLimit; readsItself {
+			return usageError("Spark cannot merge a table into itself")
+		}
+	}
 	first, err := input.Open(ctx, args[1:], o)
 	if err != nil {
 		return l.withMeantName(ctx, err, args[1:], o.Tables)
@@ -152,7 +159,9 @@ func (l *loader) load(ctx context.Context, args []string, plan loadPlan) (err er
 
 // store commits the bad rows first, so that no failure can lose them.
 func (l *loader) store(ctx context.Context, table *tarn.Table, in *input.Input, plan loadPlan) (*tarn.Result, error) {
-	l.preview = nil
+	if l.preview = nil; l.cluster != nil {
+		return l.mergeOnSpark(ctx, table, in, plan.key)
+	}
 	rows := columnar.NewReader(columnar.Produce(in.Schema, func(emit func(columnar.Batch) error) error {
 		wanted := previewRows
 		err := in.Each(func(b columnar.Batch) error {
@@ -162,20 +171,27 @@ func (l *loader) store(ctx context.Context, table *tarn.Table, in *input.Input, 
 			}
 			return emit(b)
 		})
-		if err != nil || l.dryRun || l.quarantine.Rows == 0 {
+		if err != nil {
 			return err
 		}
-		quarantine, err := l.catalogs().Beside(ctx, l.given, stream.QuarantineSuffix, &l.options)
-		if err == nil {
-			err = l.quarantine.Store(ctx, quarantine, l.Txn)
-		}
-		if err != nil {
-			return fmt.Errorf("the bad rows could not be kept, so nothing was committed: %s", err.Error())
-		}
-		return nil
+		return l.keepBadRows(ctx)
 	}))
 	defer rows.Release()
 	return plan.store(table, rows)
+}
+
+func (l *loader) keepBadRows(ctx context.Context) error {
+	if l.dryRun || l.quarantine.Rows == 0 {
+		return nil
+	}
+	quarantine, err := l.catalogs().Beside(ctx, l.given, stream.QuarantineSuffix, &l.options)
+	if err == nil {
+		err = l.quarantine.Store(ctx, quarantine, l.Txn)
+	}
+	if err != nil {
+		return fmt.Errorf("the bad rows could not be kept, so nothing was committed: %s", err.Error())
+	}
+	return nil
 }
 
 func (l *loader) alreadyApplied(s *tarn.Snapshot) bool {

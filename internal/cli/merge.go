@@ -7,6 +7,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tarn/tarn"
+	"github.com/tarn/tarn/internal/dml"
+	"github.com/tarn/tarn/internal/input"
+	"github.com/tarn/tarn/internal/inside"
+	"github.com/tarn/tarn/internal/protocol"
+	"github.com/tarn/tarn/internal/sql/spark"
 )
 
 func (a *app) mergeCommand() *cobra.Command {
@@ -37,13 +42,35 @@ nothing is committed.
 	flags.BoolVar(&l.DeleteMissing, "delete-missing", false, "delete the rows whose key is not in the input")
 	flags.BoolVar(&l.SCD2, "scd2", false, "keep every version of a row, with __START_AT and __END_AT")
 	flags.BoolVar(&l.Force, "force", false, "let --delete-missing with an empty input empty the table")
+	a.addEngineFlag(command)
 	command.RunE = a.action(func(ctx context.Context, args []string) error {
 		if l.DryRun = l.dryRun; len(key) == 0 {
 			return usageError("--key is missing")
 		}
-		return l.load(ctx, args, loadPlan{store: func(table *tarn.Table, rows array.RecordReader) (*tarn.Result, error) {
+		return l.load(ctx, args, loadPlan{key: key, store: func(table *tarn.Table, rows array.RecordReader) (*tarn.Result, error) {
 			return table.Upsert(ctx, rows, key, &l.UpsertOptions)
 		}})
 	})
 	return command
+}
+
+func (l *loader) mergeOnSpark(ctx context.Context, table *tarn.Table, in *input.Input, key []string) (*tarn.Result, error) {
+	on, t := l.cluster.NewSession(l.options.TimeZone), inside.Table(table)
+	defer on.Close()
+	on.Warn, on.Scratch = l.warn, t.Env
+	rows, err := on.Input(ctx, in)
+	if err == nil {
+		err = l.keepBadRows(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	spec := dml.Upsert{
+		Input: dml.Input{Declared: l.Schema, PartitionBy: l.PartitionBy, Properties: l.Properties, MergeSchema: l.MergeSchema, DryRun: l.DryRun},
+		Key:   key, SequenceBy: l.SequenceBy, DeleteWhen: dml.SQL{Text: l.DeleteWhen}, DeleteMissing: l.DeleteMissing, KeepHistory: l.SCD2, Force: l.Force,
+	}
+	if l.Txn != nil {
+		spec.Once = &protocol.Txn{AppID: l.Txn.App, Version: l.Txn.Version}
+	}
+	return spark.Public(on.Upsert(ctx, t, spec, rows))
 }

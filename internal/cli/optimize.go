@@ -6,6 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tarn/tarn"
+	"github.com/tarn/tarn/internal/inside"
+	"github.com/tarn/tarn/internal/sql/spark"
 )
 
 func (a *app) optimizeCommand() *cobra.Command {
@@ -33,7 +35,16 @@ nothing. The old files stay until tarn vacuum deletes them.`,
 	for _, other := range []string{"where", "zorder-by", "target-size", "full"} {
 		command.MarkFlagsMutuallyExclusive("drop-feature", other)
 	}
+	a.addEngineFlag(command)
 	command.RunE = r.change(func(ctx context.Context, table *tarn.Table) (*tarn.Result, error) {
+		if a.cluster != nil {
+			on := a.cluster.NewSession(a.options.TimeZone)
+			defer on.Close()
+			if feature != "" {
+				return spark.Public(on.DropFeature(ctx, inside.Table(table), feature))
+			}
+			return spark.Public(on.Optimize(ctx, inside.Table(table), o))
+		}
 		if feature != "" {
 			return table.DropFeature(ctx, feature)
 		}

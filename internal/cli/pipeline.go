@@ -77,7 +77,7 @@ func (a *app) onPipeline(command *cobra.Command, body func(context.Context, *pip
 		if err != nil {
 			return err
 		}
-		p.Options, p.Config = a.options, a.configFile
+		p.Options, p.Config, p.Engine = a.options, a.configFile, a.engine
 		return body(ctx, p)
 	})
 }

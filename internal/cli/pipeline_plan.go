@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -21,16 +22,25 @@ func (a *app) planCommand() *cobra.Command {
 	var o pipeline.RunOptions
 	out := a.newPrinter(command)
 	refreshFlags(command, &o)
+	a.addEngineFlag(command)
+	showsSQL := command.Flags().Bool("sql", false, "with --engine, print the statements that a batch of each dataset sends")
 	o.OnEvent = func(e pipeline.Event) { a.warn(e.Dataset + ": " + e.Message) }
 	a.onPipeline(command, func(ctx context.Context, p *pipeline.Pipeline) error {
+		if *showsSQL && a.engine == "" {
+			return usageError("--sql needs --engine")
+		}
 		plan, err := p.Plan(ctx, &o)
 		if err != nil {
 			return err
 		}
-		if format := out.chosenFormat(); format == "" || format == "table" {
+		if format := out.chosenFormat(); *showsSQL && out.format == "" || *showsSQL && format == "table" {
+			return out.to(ctx, func(w io.Writer) error { return printSQL(w, plan) })
+		} else if format == "" || format == "table" {
 			return out.to(ctx, func(w io.Writer) error { return drawPlan(w, plan) })
 		}
-		return printEach(ctx, out, plan, func(d pipeline.Planned) planRow { return planRow{d.Name, d.Kind.String(), d.Reads, d.Method, d.Reason} })
+		return printEach(ctx, out, plan, func(d pipeline.Planned) planRow {
+			return planRow{d.Name, d.Kind.String(), d.Reads, d.Method, d.Reason, d.Engine, d.SQL}
+		})
 	})
 	return command
 }
@@ -41,6 +51,26 @@ type planRow struct {
 	Reads   []string `tarn:"reads"`
 	Method  string   `tarn:"method"`
 	Reason  string   `tarn:"reason"`
+	Engine  string   `tarn:"engine"`
+	SQL     []string `tarn:"sql"`
+}
+
+func printSQL(out io.Writer, plan []pipeline.Planned) error {
+	var script strings.Builder
+	for _, d := range plan {
+		script.WriteString("-- " + d.Name + ": " + output.Printable(d.Reason) + "\n")
+		for _, statement := range d.SQL {
+			if !strings.HasPrefix(statement, "--") {
+				statement += ";"
+			}
+			for line := range strings.SplitSeq(statement, "\n") {
+				script.WriteString(output.Printable(strings.NewReplacer("\t", " ", "\r", "").Replace(line)) + "\n")
+			}
+		}
+		script.WriteString("\n")
+	}
+	_, err := io.WriteString(out, script.String())
+	return err
 }
 
 // drawPlan shows each dataset beneath all that it reads, and its own readers only the first time.

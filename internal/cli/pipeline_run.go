@@ -31,6 +31,7 @@ another run. With --format json, each event is printed as one object.`,
 	var address string
 	log := &runLog{app: a}
 	refreshFlags(command, &o)
+	a.addEngineFlag(command)
 	flags := command.Flags()
 	flags.BoolVar(&o.Continuous, "continuous", false, "go on until stopped")
 	flags.Var(durationFlag(&interval), "interval", "how often a continuous run looks at its sources (default 1s)")

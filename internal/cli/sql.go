@@ -48,6 +48,7 @@ func (a *app) sqlCommand() *cobra.Command {
 	command.Flags().Func("param", "bind the text V to :K, given as `K=V` (repeatable)", s.bind)
 	var files input.Settings
 	addInputFlags(command, &files)
+	a.addEngineFlag(command)
 	command.RunE = a.action(func(ctx context.Context, args []string) error {
 		if file != "" && len(args) > 0 {
 			return usageError("give STATEMENTS or --file, but not both")
@@ -59,6 +60,9 @@ func (a *app) sqlCommand() *cobra.Command {
 		s.session = sql.NewSession(options)
 		s.session.Files, s.session.Catalogs = files, a.catalogs()
 		defer s.session.Close()
+		if a.cluster != nil {
+			s.session.UseSpark(a.cluster)
+		}
 		if in, isFile := a.stdin.(*os.File); isFile && file == "" && len(args) == 0 && term.IsTerminal(int(in.Fd())) {
 			return s.converse(ctx)
 		}

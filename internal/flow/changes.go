@@ -26,6 +26,8 @@ type capture struct {
 	deletes, truncates *expr.Expr
 	ignored            *expr.Expr
 	deleteKind         cdc.Kind
+	// These are the same as text, or "".
+	sequenceSQL, deleteSQL, truncateSQL, ignoreSQL string
 	// ties and change are the columns that order a sequence's events and that describe Debezium's, or -1.
 	ties, change int
 }
@@ -72,11 +74,16 @@ func (f *Flow) takeFeed(c *capture) error {
 	return nil
 }
 
-func (f *Flow) newCapture(schema *types.Type, env expr.Env) (c *capture, err error) {
-	c = &capture{CDC: f.CDC, schema: schema, deleteKind: cdc.Delete, ties: -1, change: schema.Index(message.ChangeColumn.Name)}
-	if c.change >= 0 && !schema.Fields[c.change].Type.Bare().AsNullable().Equal(message.ChangeColumn.Type) {
-		c.change = -1
+// changeColumnOf returns the one that describes Debezium's events, or -1.
+func changeColumnOf(schema *types.Type) int {
+	if i := schema.Index(message.ChangeColumn.Name); i >= 0 && schema.Fields[i].Type.Bare().AsNullable().Equal(message.ChangeColumn.Type) {
+		return i
 	}
+	return -1
+}
+
+func (f *Flow) newCapture(schema *types.Type, env expr.Env) (c *capture, err error) {
+	c = &capture{CDC: f.CDC, schema: schema, deleteKind: cdc.Delete, ties: -1, change: changeColumnOf(schema)}
 	isOfFeed := func(i int) bool {
 		return i == c.change || types.StructOf(protocol.ChangeColumns...).Index(schema.Fields[i].Name) >= 0
 	}
@@ -101,22 +108,23 @@ func (f *Flow) newCapture(schema *types.Type, env expr.Env) (c *capture, err err
 			c.deleteKind = cdc.EarlyDelete
 		}
 	}
-	if len(parts) > 1 {
-		c.sequence, err = expr.Compile("struct("+strings.Join(parts, ", ")+")", schema, env)
+	if c.sequenceSQL = parts[0]; len(parts) > 1 {
+		c.sequenceSQL = "struct(" + strings.Join(parts, "\n, ") + "\n)"
+		c.sequence, err = expr.Compile(c.sequenceSQL, schema, env)
 	}
-	condition := func(fragment *syntax.Fragment) (e *expr.Expr) {
+	condition := func(fragment *syntax.Fragment) (e *expr.Expr, text string) {
 		if fragment != nil && err == nil {
 			e, err = expr.Condition(fragment.Text, schema, env)
-			err = f.within(fragment, err)
+			err, text = f.within(fragment, err), fragment.Text
 		}
-		return e
+		return e, text
 	}
-	c.deletes, c.truncates = condition(c.DeleteWhen), condition(c.Truncate)
+	c.deletes, c.deleteSQL = condition(c.DeleteWhen)
+	c.truncates, c.truncateSQL = condition(c.Truncate)
 	if schema.Index("_change_type") >= 0 {
 		// A row that the source has lost is never taken for a new value.
-		c.ignored = condition(&syntax.Fragment{Text: "_change_type IN ('update_preimage', 'delete')"})
-		c.deletes = cmp.Or(c.deletes, condition(&syntax.Fragment{Text: "_change_type = 'delete'"}))
-		c.deletes = expr.And(c.deletes, condition(&syntax.Fragment{Text: "_change_type IS DISTINCT FROM 'update_preimage'"}))
+		c.ignored, c.ignoreSQL = condition(&syntax.Fragment{Text: "_change_type IN ('update_preimage', 'delete')"})
+		c.deletes, c.deleteSQL = condition(&syntax.Fragment{Text: "(" + cmp.Or(c.deleteSQL, "_change_type = 'delete'") + "\n) AND _change_type IS DISTINCT FROM 'update_preimage'"})
 		err = cmp.Or(err, f.takeFeed(c))
 	}
 	return c, f.Locate(err, f.at)

@@ -21,7 +21,11 @@ import (
 // Check types every query, expectation and change, and writes nothing. Datasets in replaced are checked as if they had no rows yet.
 func (g *Graph) Check(ctx context.Context, replaced map[*Dataset]bool) error {
 	for _, d := range g.Datasets {
-		if err := d.check(ctx, replaced[d]); err != nil {
+		err := d.check(ctx, replaced[d])
+		if errors.Is(err, errStaysLocal) {
+			err = d.check(ctx, replaced[d])
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -77,6 +81,12 @@ func (d *Dataset) schemaOf(ctx context.Context, f *Flow, name *syntax.Table, ane
 func (d *Dataset) check(ctx context.Context, anew bool) (err error) {
 	b := d.newBatch(&stream.Record{Time: time.Now(), Replaces: anew || d.Kind != syntax.StreamingTable})
 	defer b.Close()
+	if d.table != nil { // a view is checked with its readers
+		b.useSpark(func(string) {})
+	}
+	if b.spark != nil {
+		b.spark.Rehearses = true
+	}
 	if d.schemas = map[string]*types.Type{}; d.table != nil {
 		if err := b.Look(ctx); err != nil {
 			return fmt.Errorf("%s: %w", d.Text, err)
@@ -98,7 +108,9 @@ flows:
 				d.Reason = cmp.Or(d.Reason, "its input has no files or rows that can be read yet")
 				continue flows
 			}
-			c.tables[name] = emptyTable(schema)
+			if c.tables[name], err = b.standIn(ctx, f, name, schema); err != nil {
+				return err
+			}
 		}
 		fd, prepared, err := b.newFeed(ctx, f, c)
 		if err != nil {
@@ -112,10 +124,14 @@ flows:
 	if len(feeds) == 0 || d.table == nil {
 		return nil
 	}
-	if _, _, err := b.plan(feeds); err != nil {
+	routes, applier, err := b.plan(feeds)
+	if err != nil {
 		return d.advise(ctx, d.Locate(err, d.At))
 	}
-	return b.rehearse(ctx)
+	if err := b.rehearse(ctx); err != nil || b.spark == nil {
+		return err
+	}
+	return d.Locate(b.rehearseOnSpark(ctx, routes, applier), d.At)
 }
 
 // blameView moves an error to the file of the view that it is in.

@@ -9,6 +9,7 @@ import (
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/internal/sql/engine"
+	"github.com/tarn/tarn/internal/sql/spark"
 	"github.com/tarn/tarn/internal/stream"
 	"github.com/tarn/tarn/internal/types"
 )
@@ -20,6 +21,8 @@ type batch struct {
 	event Event
 	// key, if set, is that of a view whose rows replace only those with their key.
 	key []string
+	// spark is nil unless that computes its rows.
+	spark *spark.Session
 }
 
 // feed is a flow whose query is prepared.
@@ -29,6 +32,8 @@ type feed struct {
 	judge   *judge
 	capture *capture
 	bad     func() (columnar.Stream, int64, error)
+	// view is Spark's name for the rows.
+	view string
 }
 
 // own returns the columns that a feed gives the target.
@@ -48,6 +53,13 @@ func (b *batch) newFeed(ctx context.Context, f *Flow, c *queryCatalog) (fd *feed
 	if fd.judge, err = b.newJudge(fd.rows.Schema, b.Time, &b.event); err == nil && f.CDC != nil {
 		fd.capture, err = f.newCapture(fd.rows.Schema, b.graph.exprEnv(b.Time))
 	}
+	if err == nil && b.spark != nil && fd.capture != nil && fd.capture.change >= 0 {
+		b.hasGaps, err = true, errStaysLocal
+	}
+	if err == nil && b.spark != nil {
+		fd.view, err = b.viewOfQuery(ctx, fd, c, f.walk(b.graph, prepared))
+		err = f.Locate(err, f.at)
+	}
 	return fd, prepared, err
 }
 
@@ -55,6 +67,8 @@ func (b *batch) newFeed(ctx context.Context, f *Flow, c *queryCatalog) (fd *feed
 type route struct {
 	*feed
 	target, quarantine func(columnar.Batch) error
+	// columns and held are what the rows have there.
+	columns, held *types.Type
 }
 
 // plan starts the batch's changes, and returns the routes to them, and the applier if there is one.
@@ -83,7 +97,7 @@ func (b *batch) plan(feeds []*feed) (routes []route, applier *cdc.Applier, err e
 		b.change(stream.QuarantineSuffix, held, b.key)
 	}
 	for _, f := range feeds {
-		r := route{feed: f}
+		r := route{feed: f, columns: columns, held: held}
 		if r.target, err = b.into(b.Changes[""], f.own(), columns); err == nil && b.quarantines() {
 			r.quarantine, err = b.into(b.Changes[stream.QuarantineSuffix], f.judge.quarantineSchema(), held)
 		}
@@ -97,6 +111,9 @@ func (b *batch) plan(feeds []*feed) (routes []route, applier *cdc.Applier, err e
 // compute runs the feeds to their end, so that whatever is wrong with the rows shows before the batch is recorded.
 func (b *batch) compute(ctx context.Context, feeds []*feed) error {
 	routes, applier, err := b.plan(feeds)
+	if err == nil && b.spark != nil {
+		return b.computeOnSpark(ctx, routes, applier)
+	}
 	for i := 0; err == nil && i < len(routes); i++ {
 		r := routes[i]
 		if err = r.rows.Each(func(rows columnar.Batch) error { return b.pass(r, applier, rows) }); err == nil {

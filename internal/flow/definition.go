@@ -28,9 +28,11 @@ type Definition struct {
 	Schema          string
 	Catalogs        *catalog.Catalogs
 	DeletionVectors bool
-	Datasets        []Declared[syntax.Dataset]
-	Flows           []Declared[syntax.Flow]
-	Options         tarn.Options
+	// Engine is the address of a Spark Connect server, or "".
+	Engine   string
+	Datasets []Declared[syntax.Dataset]
+	Flows    []Declared[syntax.Flow]
+	Options  tarn.Options
 }
 
 // Step is a Go function that a query's rows pass through.

@@ -24,6 +24,11 @@ func (f *Flow) hideMetadata() func(*syntax.Select) {
 		for _, item := range s.Items {
 			star, isStar := item.Expr.Extra().(*syntax.Star)
 			if found && isStar && (star.Qualifier == nil || strings.EqualFold(strings.Join(star.Qualifier.Path(), "."), alias)) && !namesMetadata(star.Except) {
+				place := syntax.Place{Span: syntax.Span{At: star.End, End: star.End}, Text: " EXCEPT (" + input.MetadataColumn.Name + ")"}
+				if star.Except != nil {
+					place = syntax.Place{Span: syntax.Span{At: star.Except[0].At, End: star.Except[0].At}, Text: input.MetadataColumn.Name + ", "}
+				}
+				f.query.Places = append(f.query.Places, place)
 				star.Except = append(star.Except, syntax.Name{Text: input.MetadataColumn.Name, At: item.Expr.At()})
 			}
 		}

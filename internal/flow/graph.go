@@ -14,6 +14,7 @@ import (
 	"github.com/tarn/tarn/internal/env"
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/sql/engine"
+	"github.com/tarn/tarn/internal/sql/spark"
 	"github.com/tarn/tarn/internal/sql/syntax"
 	"github.com/tarn/tarn/internal/stream"
 	"github.com/tarn/tarn/internal/types"
@@ -34,6 +35,9 @@ type Graph struct {
 	schema catalog.Name
 	listed []*catalog.Table
 
+	// cluster is nil without an engine.
+	cluster *spark.Cluster
+
 	mu     sync.Mutex
 	engine engine.Engine
 }
@@ -53,6 +57,9 @@ type Dataset struct {
 	// incremental is nil for a view that is computed in full, and Reason says why either way.
 	incremental *incremental
 	Reason      string
+	// SQL is what a check would send to Spark. hasGaps says that its events are of a kind that Spark cannot apply.
+	SQL     []string
+	hasGaps bool
 	// logged is the last batch that is known to be in the event log.
 	logged     int64
 	nextVacuum time.Time
@@ -102,6 +109,11 @@ func NewGraph(ctx context.Context, d *Definition) (g *Graph, err error) {
 			return nil, fmt.Errorf("the schema: %w", err)
 		}
 	}
+	if d.Engine != "" {
+		if g.cluster, err = spark.Open(d.Engine); err != nil {
+			return nil, err
+		}
+	}
 	var declared []*Dataset
 	for _, dataset := range d.Datasets {
 		if err := g.declare(ctx, dataset); err != nil {
@@ -130,6 +142,9 @@ func NewGraph(ctx context.Context, d *Definition) (g *Graph, err error) {
 func (g *Graph) Close() {
 	if g.engine != nil {
 		g.engine.Close()
+	}
+	if g.cluster != nil {
+		g.cluster.Close()
 	}
 	for _, d := range g.Datasets {
 		for _, f := range d.Flows {

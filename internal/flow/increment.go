@@ -88,6 +88,9 @@ func (b *batch) computeIncrement(ctx context.Context, since stream.Mark) error {
 	if err != nil {
 		return err
 	}
+	if b.spark != nil {
+		return b.incrementOnSpark(ctx, r.table, s, since.Version)
+	}
 	set, keys, err := b.touched(ctx, r.table, s, since.Version)
 	if err != nil {
 		return err

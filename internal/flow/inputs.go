@@ -63,11 +63,11 @@ func (b *batch) openWhole(ctx context.Context, r *read) (*engine.Table, error) {
 		b.Inputs[r.key] = mark
 	}
 	if s != nil {
-		return r.table.Rows(ctx, s)
+		return b.rowsOf(ctx, r.table, s)
 	}
 	folder := new(*r.folder)
 	b.OnClose(folder.Close)
-	rows, err := folder.Open(ctx, span)
+	rows, err := b.open(ctx, folder, span)
 	if err != nil {
 		return nil, err
 	}

@@ -69,10 +69,15 @@ type reworded struct{ error }
 func (e reworded) Error() string { return asOptions(e.error.Error()) }
 func (e reworded) Unwrap() error { return e.error }
 
+const mostBytesOnSpark = 64 << 30
+
 func (g *Graph) folder(t *syntax.Table, location string, metadata bool) (*stream.Folder, error) {
 	f := &stream.Folder{Name: env.Redact(t.Text), Location: cmp.Or(location, t.Text)}
 	o := &f.Options
 	o.Zone, o.Threads, o.Memory, o.Metadata = g.Options.TimeZone, g.Options.Threads, g.Options.MemoryLimit, metadata && t.Source != nil && t.Source.Files
+	if g.cluster != nil {
+		o.SampleAbove, f.MostBytes = g.cluster.UploadLimit, mostBytesOnSpark
+	}
 	if t.Kind == syntax.Parquet {
 		o.Format = "parquet"
 	}

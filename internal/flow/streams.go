@@ -93,7 +93,7 @@ func (b *batch) computeSpans(ctx context.Context) error {
 		if read++; span.Idle {
 			continue
 		}
-		rows, err := f.Source.Open(ctx, span)
+		rows, err := b.open(ctx, f.Source, span)
 		if err != nil {
 			return err
 		}

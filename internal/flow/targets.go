@@ -42,6 +42,11 @@ func (b *batch) columnsFor(feeds []*feed) (*types.Type, error) {
 		isHistory := b.Flows[0].CDC != nil && b.Flows[0].CDC.History && (strings.EqualFold(f.Name, cdc.StartColumn) || strings.EqualFold(f.Name, cdc.EndColumn))
 		return (protocol.SuppliesValues(f) || isHistory) && given.Index(f.Name) < 0
 	})...)
+	for i, f := range all.Fields { // so that a NULL fails the first batch too before it is recorded
+		if j := declared.Index(f.Name); j >= 0 && len(b.Kept("").Fields) == 0 {
+			all.Fields[i].Nullable = declared.Fields[j].Nullable
+		}
+	}
 	for _, f := range protocol.ChangeColumns {
 		if all.Index(f.Name) >= 0 {
 			return nil, b.fail(b.At, "%s belongs to the change feed of %s itself; give that column another name, or leave it out", f.Name, b.Text)

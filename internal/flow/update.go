@@ -37,6 +37,7 @@ func (b *batch) audit(ctx context.Context) (unfinished bool, err error) {
 func (d *Dataset) update(ctx context.Context, r *Run, anew bool) (again, replaced bool, err error) {
 	b := d.newBatch(&stream.Record{Time: time.Now().Truncate(time.Microsecond), Definition: d.definition(), Layout: d.layout(), Replaces: anew})
 	defer b.Close()
+	b.useSpark(func(warning string) { r.warn(d, warning) })
 	logged, err := d.graph.events.lastBatch(ctx, d) // before the journal is read, so that it is never ahead of one that exists
 	if err == nil {
 		err = b.Look(ctx)

@@ -128,6 +128,9 @@ func (b *batch) replan(ctx context.Context) error {
 
 // checkKey refuses a result in which the declared key does not tell the rows apart.
 func (b *batch) checkKey(ctx context.Context) error {
+	if b.spark != nil {
+		return b.checkKeyOnSpark(ctx, b.Key)
+	}
 	rows, e := b.Changes[""].Spool, b.table.DML.Env
 	columns, err := rows.Schema.FindAll(b.Key)
 	if err != nil {

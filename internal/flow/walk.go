@@ -24,6 +24,7 @@ type walker struct {
 	// calls are those of functions that row expressions lack.
 	calls, tableFunctions []*syntax.Call
 	subqueries            int
+	samples               bool
 }
 
 func (w *walker) refuse(onStream bool, what string) bool {
@@ -103,6 +104,7 @@ func (w *walker) part(part any) bool {
 	case *syntax.Pivot:
 		return w.refuse(w.part(p.Relation), "PIVOT")
 	case *syntax.Sample:
+		w.samples = true
 		return w.refuse(w.part(p.Relation), "TABLESAMPLE")
 	case *syntax.TableFunction:
 		w.tableFunctions = append(w.tableFunctions, p.Call)

@@ -111,6 +111,9 @@ func (w *worker) step(ctx context.Context) (again bool, err error) {
 	defer func() { <-w.slots }()
 	defer errs.Recover(&err)
 	again, replaced, err := w.update(ctx, w.run, w.anew)
+	if errors.Is(err, errStaysLocal) {
+		again, err = true, nil
+	}
 	w.anew = w.anew && !replaced && (again || err != nil)
 	w.waiting.Store(w.anew)
 	return again, err

@@ -76,10 +76,16 @@ type Change struct {
 	PartitionBy []string
 	Properties  map[string]string
 	dml.Creation
+	// Remote, if set, has the rows in the place of the spool.
+	Remote *Remote
 }
 
 // Commit makes a change, unless the table has taken that batch of an application, or a later one.
 func (t *Table) Commit(ctx context.Context, c *Change, app string, batch int64, replaces bool) (result dml.Result, err error) {
+	if c.Remote != nil {
+		result, err = t.commitOnSpark(ctx, c, &protocol.Txn{AppID: app, Version: batch}, replaces)
+		return result, t.blame(err)
+	}
 	err = txn.UntilWon(ctx, func() error {
 		s, err := t.Current(ctx)
 		if err != nil {

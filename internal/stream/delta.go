@@ -105,12 +105,18 @@ func (d *Delta) Schema(ctx context.Context, _ Position) (*types.Type, error) {
 	return s.Schema, nil
 }
 
+// at returns a span's last version.
+func (d *Delta) at(ctx context.Context, span *Span) (*deltalog.Snapshot, error) {
+	s, err := d.Table.Current(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return d.Table.At(ctx, span.Mark, s)
+}
+
 // Open implements Source.
 func (d *Delta) Open(ctx context.Context, span *Span) (*Rows, error) {
-	s, err := d.Table.Current(ctx)
-	if err == nil {
-		s, err = d.Table.At(ctx, span.Mark, s)
-	}
+	s, err := d.at(ctx, span)
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +129,9 @@ func (d *Delta) Open(ctx context.Context, span *Span) (*Rows, error) {
 			rows, err = asInserts(ctx, rows, s)
 		}
 	default:
-		rows, err = d.appended(ctx, span, s)
+		var files []*protocol.Add
+		files, err = d.appended(ctx, span, s)
+		rows = sql.DeltaFiles(ctx, d.Table.Scanner(s), files)
 	}
 	if err != nil {
 		return nil, d.Table.expired(err)
@@ -141,7 +149,7 @@ func (d *Delta) Open(ctx context.Context, span *Span) (*Rows, error) {
 	}}}, nil
 }
 
-func (d *Delta) appended(ctx context.Context, span *Span, s *deltalog.Snapshot) (*engine.Table, error) {
+func (d *Delta) appended(ctx context.Context, span *Span, s *deltalog.Snapshot) ([]*protocol.Add, error) {
 	commits, err := d.Table.Since(ctx, Mark{span.Mark.ID, span.From - 1}, s)
 	var files []*protocol.Add
 	for _, c := range commits {
@@ -154,7 +162,7 @@ func (d *Delta) appended(ctx context.Context, span *Span, s *deltalog.Snapshot) 
 			}
 		}
 	}
-	return sql.DeltaFiles(ctx, d.Table.Scanner(s), files), err
+	return files, err
 }
 
 // Backlog implements Source.

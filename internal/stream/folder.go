@@ -29,6 +29,7 @@ type Folder struct {
 	// Quarantines keeps the rows that cannot be read, which otherwise fail the batch.
 	Quarantines bool
 	MostFiles   int
+	MostBytes   int64
 
 	// opened is the last input, which a check and then a batch may both want.
 	opened *input.Input
@@ -62,7 +63,7 @@ func (f *Folder) Next(ctx context.Context, after Position, all bool) (*Span, err
 		return nil, err
 	}
 	n, bytes := 1, fresh[0].Size
-	for ; n < len(fresh) && (all || n < cmp.Or(f.MostFiles, mostFiles) && bytes+fresh[n].Size <= mostBytes); n++ {
+	for ; n < len(fresh) && (all || n < cmp.Or(f.MostFiles, mostFiles) && bytes+fresh[n].Size <= cmp.Or(f.MostBytes, mostBytes)); n++ {
 		bytes += fresh[n].Size
 	}
 	span := &Span{Source: f.String(), Files: fresh[:n], Partial: n < len(fresh)}
@@ -80,10 +81,21 @@ func (s *Span) columns() (*types.Type, error) {
 }
 
 // Open parses the columns of earlier files as the types that they had then, and notes those that are new.
-func (f *Folder) Open(ctx context.Context, span *Span) (_ *Rows, err error) {
+func (f *Folder) Open(ctx context.Context, span *Span) (*Rows, error) {
+	err := f.openSpan(ctx, span)
+	if err == nil {
+		err = f.opened.InspectAll(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return f.rowsOf(span)
+}
+
+func (f *Folder) openSpan(ctx context.Context, span *Span) (err error) {
 	o := f.Options
 	if o.Table, err = span.columns(); err != nil {
-		return nil, err
+		return err
 	}
 	if f.Quarantines {
 		o.OnBadRow = f.bad.Add
@@ -91,9 +103,18 @@ func (f *Folder) Open(ctx context.Context, span *Span) (_ *Rows, err error) {
 	if key := fmt.Sprint(span.Files, span.Schema); f.opened == nil || key != f.key {
 		f.Close()
 		if f.opened, err = f.open(ctx, span.Files, o); err != nil {
-			return nil, err
+			return err
 		}
 		f.key = key
+	}
+	return nil
+}
+
+// rowsOf returns those of the span that has been opened.
+func (f *Folder) rowsOf(span *Span) (_ *Rows, err error) {
+	o := f.Options
+	if o.Table, err = span.columns(); err != nil {
+		return nil, err
 	}
 	own := f.opened.Schema
 	if o.Metadata {
@@ -175,7 +196,10 @@ func (f *Folder) Schema(ctx context.Context, after Position) (*types.Type, error
 	span, err := f.Next(ctx, after, false)
 	if span != nil {
 		var rows *Rows
-		if rows, err = f.Open(ctx, span); err == nil {
+		if err = f.openSpan(ctx, span); err == nil {
+			rows, err = f.rowsOf(span)
+		}
+		if err == nil {
 			return rows.Schema, nil
 		}
 	}

@@ -57,11 +57,16 @@ func (t *Table) Changes(ctx context.Context, first, last int64) (*engine.Table, 
 	return &engine.Table{Schema: scanner.Table.Schema, Plan: func(engine.Request) (*engine.Scan, error) { return &engine.Scan{Read: read, Rows: estimate}, nil }}, nil
 }
 
+// insertedBy returns the feed's own values for a row that a version inserts.
+func insertedBy(ctx context.Context, s *deltalog.Snapshot) ([]types.Value, error) {
+	millis, err := s.CommitMillis(ctx)
+	return []types.Value{types.TextValue(protocol.Inserted), types.IntValue(s.Version), types.IntValue(1000 * millis)}, err
+}
+
 // asInserts returns a version's rows as the feed of one commit that made them all.
 func asInserts(ctx context.Context, rows *engine.Table, s *deltalog.Snapshot) (*engine.Table, error) {
-	millis, err := s.CommitMillis(ctx)
+	constants, err := insertedBy(ctx, s)
 	own, schema := len(rows.Schema.Fields), WithChangeColumns(rows.Schema)
-	constants := []types.Value{types.TextValue(protocol.Inserted), types.IntValue(s.Version), types.IntValue(1000 * millis)}
 	stored := func(columns []int) []int {
 		return slices.DeleteFunc(slices.Clone(columns), func(c int) bool { return c >= own })
 	}
