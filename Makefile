@@ -43,7 +43,7 @@ servers: $(addprefix $(TOOLS)/,azurite-$(AZURITE) kinesalite-$(KINESALITE) fake-
 servers: $(addprefix $(TOOLS)/,hive-$(HIVE) moto-$(MOTO)-$(PYICEBERG) unity-client-$(UNITY_CLIENT) iceberg-rest-$(ICEBERG) duckdb-jdbc-$(DUCKDB_JDBC))
 
 interop: binaries peers $(if $(SHORT),,servers kafka)
-	go test -tags interop -count 1 -timeout 1h $(if $(SHORT),-short) -v -run '$(RUN)' ./interop
+	go test -tags interop -count 1 -timeout 2h $(if $(SHORT),-short) -v -run '$(RUN)' ./interop
 
 soak: $(TOOLS)/minio-$(MINIO)
 	go test -tags interop -count 1 -timeout 1h -v -run StoreSoak ./interop -kills $(KILLS) -seed $(SEED)

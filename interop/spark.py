@@ -60,6 +60,19 @@ def iceberg_view(name: str, table: str) -> None:
     session().read.format("iceberg").load(table).createOrReplaceTempView(name)
 
 
+def follow(table: str, into: str, checkpoint: str) -> None:
+    """Start a stream that appends a table's change feed to another table."""
+    changes = session().readStream.format("delta").option("readChangeFeed", "true").option("startingVersion", 0)
+    renamed = changes.load(table).selectExpr("id", "n", "_change_type AS change", "_commit_version AS version")
+    renamed.writeStream.format("delta").option("checkpointLocation", checkpoint).start(into)
+
+
+def finish_streams() -> None:
+    for stream in session().streams.active:
+        stream.processAllAvailable()
+        stream.stop()
+
+
 def evaluate(expressions: list[str], rows: str, ddl: str, zone: str, answers: str) -> None:
     """Save, as JSON, each expression's type and its value for each row, or the error that refuses it.
 
@@ -109,4 +122,4 @@ def evaluate(expressions: list[str], rows: str, ddl: str, zone: str, answers: st
 
 
 if __name__ == "__main__":
-    serve(sql, view, iceberg_view, evaluate)
+    serve(sql, view, iceberg_view, follow, finish_streams, evaluate)
