@@ -50,6 +50,20 @@ def check(folder: Path) -> None:
             sys.exit(f"{TITLE}: {name} has other rows")
 
 
+def generate(source: Path) -> None:
+    duckdb.sql(f"SELECT * REPLACE (customer::BIGINT AS customer) FROM ({BRONZE})").write_parquet(str(source))
+
+
+def create(bench: Bench, folder: Path, source: Path) -> None:
+    bench.tarn("write", folder / "bronze", source, "--deletion-vectors", "--change-feed")
+    (folder / "pipeline.yml").write_text("name: bench\nstorage: lake\ndeletion_vectors: true\n")
+    (folder / "pipeline.sql").write_text(PIPELINE)
+
+
+def change(bench: Bench, folder: Path, where: str) -> None:
+    bench.tarn("update", folder / "bronze", "--set", "quantity = quantity + 1", "--where", where)
+
+
 def measure(bench: Bench, folder: Path, where: str) -> dict[str, list[float]]:
     ways: dict[str, Callable[[], object]] = {
         UPDATE: lambda: bench.tarn("pipeline", "run", folder),
@@ -60,7 +74,7 @@ def measure(bench: Bench, folder: Path, where: str) -> dict[str, list[float]]:
     seconds: dict[str, list[float]] = {way: [] for way in ways}
     ways[UPDATE]()
     for round_number in range(ROUNDS):
-        bench.tarn("update", folder / "bronze", "--set", "quantity = quantity + 1", "--where", where)
+        change(bench, folder, where)
         for way, work in ways.items():
             os.sync()
             start = time.perf_counter()
@@ -73,15 +87,13 @@ def measure(bench: Bench, folder: Path, where: str) -> dict[str, list[float]]:
 
 def report(bench: Bench, scratch: Path) -> None:
     source, folder = scratch / "bronze.parquet", scratch / "pipeline"
-    duckdb.sql(f"SELECT * REPLACE (customer::BIGINT AS customer) FROM ({BRONZE})").write_parquet(str(source))
+    generate(source)
     print(f"\n### {TITLE}\n\n| Change | Run | Median | Range | Times the update's |\n|---|---|--:|--:|--:|")
-    for change, where in CHANGES.items():
-        bench.tarn("write", folder / "bronze", source, "--deletion-vectors", "--change-feed")
-        (folder / "pipeline.yml").write_text("name: bench\nstorage: lake\ndeletion_vectors: true\n")
-        (folder / "pipeline.sql").write_text(PIPELINE)
+    for kind, where in CHANGES.items():
+        create(bench, folder, source)
         seconds = measure(bench, folder, where)
         for way, times in seconds.items():
             median, spread = statistics.median(times), f"{1000 * min(times):,.0f} to {1000 * max(times):,.0f}"
             ratio = median / statistics.median(seconds[UPDATE])
-            print(f"| {change} | {way} | {1000 * median:,.0f} ms | {spread} | {ratio:.1f} |", flush=True)
+            print(f"| {kind} | {way} | {1000 * median:,.0f} ms | {spread} | {ratio:.1f} |", flush=True)
         shutil.rmtree(folder)

@@ -15,6 +15,7 @@ import uuid
 from importlib.metadata import version
 from pathlib import Path
 
+import both_engines
 import iceberg_sync
 import ingest
 import peers
@@ -225,6 +226,8 @@ def main() -> None:
             tpch.report(tools, Path(scratch))
         if re.search(pattern, pipelines.TITLE):
             pipelines.report(bench, Path(scratch))
+        if re.search(pattern, both_engines.TITLE):
+            both_engines.report(bench, Path(scratch))
         if any(re.search(pattern, title) for title in ingest.TITLES):
             ingest.report(bench, Path(scratch), pattern)
         if re.search(pattern, iceberg_sync.TITLE):
