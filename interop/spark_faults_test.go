@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tarn/tarn/internal/progress"
+	sparkengine "github.com/tarn/tarn/internal/sql/spark"
 	. "github.com/tarn/tarn/internal/testkit"
 )
 
@@ -75,6 +77,22 @@ func TestSparkEngineCancelsTheJobAtAnInterrupt(t *testing.T) {
 	// That job would hold both of the cluster's cores for a quarter of an hour.
 	attempt(t, "sql", spark, insert+"VALUES (-1)").is(t, 0)
 	sameRows(t, "Tarn", tarnRows(t, table), []string{"-1"})
+}
+
+func TestSparkEngineReportsItsProgress(t *testing.T) {
+	remote := Must(sparkengine.Open(strings.TrimPrefix(onSpark(t), "--engine=")))
+	defer remote.Close()
+	session, meter, ended := remote.NewSession(time.UTC), &progress.Meter{}, make(chan error)
+	defer session.Close()
+	go func() {
+		_, err := session.Aggregate(progress.With(t.Context(), meter), "("+fmt.Sprintf(slowRow, 100)+")", "sum(id)")
+		ended <- err
+	}()
+	eventually(t, func() bool {
+		task := meter.Oldest()
+		return task != nil && task.String() == "Spark: 0 of 2 tasks, 0 B read"
+	})
+	Check(<-ended)
 }
 
 func TestSparkEngineSaysWhatItCannotSee(t *testing.T) {

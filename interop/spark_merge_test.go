@@ -130,6 +130,7 @@ func TestSparkEngineReadsPlainFilesItselfAndLeavesOthersToTarn(t *testing.T) {
 		{"a.csv", csv + ",,,,,,,,\n", false},
 		{"a.json", json + `{"id":1,"s":{"new":1}}`, false},
 		{"a.json", json + `{"id":1,"n":"1"}`, false},
+		{"a.json", json + `{"id":1,"x":1.50000}`, false},
 		{"a.json", json + `{"id":1} {"id":2}`, false},
 	} {
 		w := newCopies(t, 2, "CREATE STREAMING TABLE t AS SELECT *, _metadata.file_name, _metadata.file_size FROM STREAM read_files('in') WHERE id IS DISTINCT FROM 0")

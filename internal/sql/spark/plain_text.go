@@ -112,11 +112,17 @@ func readCSV(columns *types.Type, delimiter byte) lineReading {
 	return r
 }
 
+const inferredDecimal = "DECIMAL(28,4)"
+
 // readJSON takes one object from a line. It is put in an array, since Spark passes over what follows a value.
 func readJSON(columns *types.Type, keys []string) lineReading {
 	const loneSurrogate = `(?i)\\ud[89ab]..(?!\\ud[c-f])|(?<!\\ud[89ab]..)\\ud[c-f]`
 	// The text of a number is not kept, so its exponent or its sign could be lost.
-	const oddNumber = `[:,\[]\s*(-0(\.0+)?|-?[0-9.]+[eE][+-]?[0-9]+)\s*[,\]}]`
+	odd := `-0(\.0+)?|-?[0-9.]+[eE][+-]?[0-9]+`
+	if strings.Contains(sparksql.Type(columns), inferredDecimal) { // and so could a fifth decimal, which would make the column a DOUBLE
+		odd += `|-?[0-9]+\.[0-9]{4,}0`
+	}
+	oddNumber := `[:,\[]\s*(` + odd + `)\s*[,\]}]`
 	row := "get(" + parsedColumn + ", 0)"
 	r := lineReading{parsed: "try_cast(try_parse_json(concat('[', value, ']')) AS ARRAY<VARIANT>)", isRow: "value <> ''"}
 	r.isPlain = sparksql.All("size("+parsedColumn+") = 1", "NOT is_variant_null("+row+")", "endswith(rtrim(value), '}')", "NOT value RLIKE "+sparksql.Text(loneSurrogate+"|"+oddNumber), isPlainJSON(row, columns, 0))
