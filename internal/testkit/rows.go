@@ -32,13 +32,14 @@ func Check(err error) {
 
 // Cell renders a value so that only equal values look alike. Temporal values are their numbers.
 func Cell(a arrow.Array, i int) string {
+	if extension, is := a.(array.ExtensionArray); is { // that of variants takes JSON's null for NULL
+		a = extension.Storage()
+	}
 	if a.DataType().ID() == arrow.NULL || a.IsNull(i) {
 		return "null"
 	}
 	var parts []string
 	switch a := a.(type) {
-	case array.ExtensionArray:
-		return Cell(a.Storage(), i)
 	case *array.Struct:
 		if text, ok := variantCell(a, i); ok {
 			return text
