@@ -16,6 +16,7 @@ var layers = []string{
 	"internal/testkit/model internal/catalog/catalogtest",
 	"cmd/tarn bench/worker bench/queries bench/latency bench/feed internal/testkit internal/testkit/faulty internal/testkit/topic internal/testkit/registry",
 	"internal/cli",
+	"internal/web",
 	"sqldriver pipeline examples",
 	"internal/flow internal/ingest",
 	"internal/stream",

@@ -14,6 +14,10 @@ import (
 	"github.com/tarn/tarn/internal/sql/syntax"
 )
 
+func init() {
+	flow.GraphOf = func(ctx context.Context, public any) (*flow.Graph, error) { return public.(*Pipeline).graph(ctx) }
+}
+
 func (p *Pipeline) graph(ctx context.Context) (_ *flow.Graph, err error) {
 	d := &flow.Definition{Name: p.Name, Dir: p.Dir, DeletionVectors: p.DeletionVectors, Engine: p.Engine, Options: p.Options, Catalogs: catalog.NewIn(p.Dir, p.Config)}
 	d.Options.TimeZone = cmp.Or(d.Options.TimeZone, time.UTC)

@@ -50,15 +50,15 @@ func OpenStore(location string) (storage.Store, error) {
 	return storage.Local(location)
 }
 
-// resolved is the same for all spellings of a location, even if its last folders do not exist yet.
-func resolved(location string) string {
+// Resolved is the same for all spellings of a location, even if its last folders do not exist yet.
+func Resolved(location string) string {
 	if storage.IsRemote(location) {
 		return strings.Replace(env.Identity(location), "s3a://", "s3://", 1)
 	}
 	if _, err := os.Stat(location); err == nil || filepath.Dir(location) == location {
 		return filepath.ToSlash(env.Identity(location))
 	}
-	return path.Join(resolved(filepath.Dir(location)), filepath.Base(location))
+	return path.Join(Resolved(filepath.Dir(location)), filepath.Base(location))
 }
 
 func isLink(location string) bool {

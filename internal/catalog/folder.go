@@ -162,7 +162,7 @@ func (f *folder) Table(ctx context.Context, schema, table string) (Entry, error)
 func (f *folder) Place(ctx context.Context, schema, table, location string) (Entry, error) {
 	e := Entry{Schema: schema, Table: table, Location: location}
 	switch own := f.at(schema, table); {
-	case location == "" || resolved(location) == resolved(own):
+	case location == "" || Resolved(location) == Resolved(own):
 		e.Location, e.Purged = own, true
 	case storage.IsRemote(f.root) && !storage.IsRemote(location):
 		return e, errs.New(errs.ErrInvalid, "a remote catalog cannot have a local table")

@@ -42,11 +42,11 @@ func (f *folder) checkCase(ctx context.Context, parent, name string) error {
 
 // owns reports whether a location is that of the catalog, or could be that of a schema or a table of its own.
 func (f *folder) owns(ctx context.Context, location string) bool {
-	root := strings.TrimSuffix(resolved(f.root), "/") + "/"
-	spellings := []string{resolved(location)}
+	root := strings.TrimSuffix(Resolved(f.root), "/") + "/"
+	spellings := []string{Resolved(location)}
 	if !storage.IsRemote(location) { // the table's or the schema's folder may be a link to elsewhere
 		schema := filepath.Dir(location)
-		spellings = append(spellings, path.Join(resolved(filepath.Dir(schema)), filepath.Base(schema), filepath.Base(location)))
+		spellings = append(spellings, path.Join(Resolved(filepath.Dir(schema)), filepath.Base(schema), filepath.Base(location)))
 		if f.hasSchemaAt(ctx, spellings[0], path.Dir(spellings[0])) {
 			return true
 		}
@@ -60,13 +60,13 @@ func (f *folder) owns(ctx context.Context, location string) bool {
 // hasSchemaAt reports whether a schema's folder, which may be a link, is at one of some resolved locations.
 func (f *folder) hasSchemaAt(ctx context.Context, locations ...string) bool {
 	_, schemas, _ := f.children(ctx, f.root) // the checks that follow meet the same error
-	return slices.ContainsFunc(schemas, func(schema string) bool { return slices.Contains(locations, resolved(f.at(schema))) })
+	return slices.ContainsFunc(schemas, func(schema string) bool { return slices.Contains(locations, Resolved(f.at(schema))) })
 }
 
 // checkDrop refuses a schema whose folder is a link to tables elsewhere, or would not be empty without its tables.
 func (f *folder) checkDrop(ctx context.Context, schema string, tables []Entry) error {
 	if len(tables) > 0 && isLink(f.at(schema)) {
-		return errs.New(errs.ErrInvalid, "its folder is a link to %s; remove the link to keep the tables there, or delete them by DROP TABLE", resolved(f.at(schema)))
+		return errs.New(errs.ErrInvalid, "its folder is a link to %s; remove the link to keep the tables there, or delete them by DROP TABLE", Resolved(f.at(schema)))
 	}
 	own := map[string]bool{schemaMarker: true}
 	for _, e := range tables {

@@ -78,8 +78,6 @@ func (c console) run(ctx context.Context, args []string) int {
 	a := &app{console: c, options: tarn.Options{MemoryLimit: env.DefaultMemory, TimeZone: time.UTC}}
 	root := a.rootCommand()
 	root.SetArgs(shieldComment(args))
-	root.SetOut(c.stdout)
-	root.SetErr(c.stderr)
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
@@ -101,9 +99,14 @@ safe to run again, 4 outcome unknown.`,
 		Example: `  tarn demo
   tarn write lake/sales sales.csv
   tarn read lake/sales --where "region = 'north'"`,
+		Version:       describeBuild(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.Flags().Bool("version", false, "print the version and how it was built")
+	root.SetVersionTemplate("{{.Version}}")
 	flags := root.PersistentFlags()
 	flags.Var(sizeFlag(&a.options.MemoryLimit), "memory-limit", "memory budget, such as 2GiB (default 512MiB)")
 	flags.Var(countFlag(&a.options.Threads, 1), "threads", "cores to use (default all)")
@@ -112,9 +115,27 @@ safe to run again, 4 outcome unknown.`,
 	flags.BoolVar(&a.quiet, "quiet", false, "print no summary, no warnings and no progress")
 	root.AddCommand(a.demoCommand(), a.writeCommand(), a.readCommand(), a.mergeCommand(), a.updateCommand(), a.deleteCommand())
 	root.AddCommand(a.changesCommand(), a.diffCommand(), a.historyCommand(), a.describeCommand(), a.sqlCommand())
-	root.AddCommand(a.pipelineCommand(), a.ingestCommand(), a.icebergCommand())
+	root.AddCommand(a.pipelineCommand(), a.ingestCommand(), a.icebergCommand(), a.uiCommand())
 	root.AddCommand(a.restoreCommand(), a.optimizeCommand(), a.vacuumCommand(), a.checkpointCommand(), a.doctorCommand(), a.convertCommand(), a.cloneCommand())
+	addHelpers(root)
 	return root
+}
+
+// addHelpers adds Cobra's own commands, with the examples that they lack.
+func addHelpers(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, command := range root.Commands() {
+		switch command.Name() {
+		case "help":
+			command.Example = "  tarn help merge"
+		case "completion":
+			command.Example = "  tarn completion bash > tarn.bash"
+			for _, shell := range command.Commands() {
+				shell.Example = "  tarn completion " + shell.Name() + " > completion.txt"
+			}
+		}
+	}
 }
 
 // action makes the body of a command.

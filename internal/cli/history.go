@@ -2,15 +2,12 @@ package cli
 
 import (
 	"context"
-	"maps"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tarn/tarn"
+	"github.com/tarn/tarn/internal/protocol"
 )
 
 // briefCommit is what fits on a terminal.
@@ -56,7 +53,7 @@ func (a *app) historyCommand() *cobra.Command {
 			return err
 		}
 		if p.rowFormat() == "table" {
-			return printEach(ctx, p, commits, func(c tarn.Commit) commitForPeople { return commitForPeople{brief(c), details(c)} })
+			return printEach(ctx, p, commits, func(c tarn.Commit) commitForPeople { return commitForPeople{brief(c), infoOf(c).Details()} })
 		}
 		return printEach(ctx, p, commits, func(c tarn.Commit) commitForPrograms {
 			return commitForPrograms{brief(c), c.Parameters, c.Metrics, c.Engine}
@@ -65,36 +62,12 @@ func (a *app) historyCommand() *cobra.Command {
 	return command
 }
 
-// brief finds the row counts under the names that Spark, delta-rs and Tarn give them.
-func brief(c tarn.Commit) briefCommit {
-	metric := func(names ...string) *int64 {
-		for _, name := range names {
-			if n, err := strconv.ParseInt(c.Metrics[name], 10, 64); err == nil {
-				return &n
-			}
-		}
-		return nil
-	}
-	b := briefCommit{
-		Version: c.Version, Timestamp: c.Time, Operation: c.Operation,
-		RowsInserted: metric("numTargetRowsInserted", "num_target_rows_inserted", "numOutputRows", "num_added_rows"),
-		RowsUpdated:  metric("numTargetRowsUpdated", "num_target_rows_updated", "numUpdatedRows", "num_updated_rows"),
-		RowsDeleted:  metric("numTargetRowsDeleted", "num_target_rows_deleted", "numDeletedRows", "num_deleted_rows"),
-	}
-	if c.Operation == "WRITE" && b.RowsInserted != nil {
-		if b.RowsUpdated = new(int64); c.Parameters["mode"] != "Overwrite" {
-			b.RowsDeleted = new(int64)
-		}
-	}
-	return b
+func infoOf(c tarn.Commit) *protocol.CommitInfo {
+	return &protocol.CommitInfo{Operation: c.Operation, OperationParameters: c.Parameters, OperationMetrics: c.Metrics}
 }
 
-func details(c tarn.Commit) string {
-	var parts []string
-	for _, name := range slices.Sorted(maps.Keys(c.Parameters)) {
-		if value := c.Parameters[name]; value != "[]" && !strings.HasSuffix(name, "Predicates") {
-			parts = append(parts, name+"="+value)
-		}
-	}
-	return strings.Join(parts, ", ")
+func brief(c tarn.Commit) briefCommit {
+	b := briefCommit{Version: c.Version, Timestamp: c.Time, Operation: c.Operation}
+	b.RowsInserted, b.RowsUpdated, b.RowsDeleted = infoOf(c).Rows()
+	return b
 }

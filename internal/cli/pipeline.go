@@ -61,10 +61,8 @@ func (a *app) initCommand() *cobra.Command {
 	return command
 }
 
-// onPipeline makes the body of a command that loads the pipeline in its argument.
-func (a *app) onPipeline(command *cobra.Command, body func(context.Context, *pipeline.Pipeline) error) {
+func variablesFlag(command *cobra.Command) map[string]string {
 	variables := map[string]string{}
-	command.Args = cobra.MaximumNArgs(1)
 	command.Flags().Var(parsedFlag{"K=V", func(text string) error {
 		name, value, ok := strings.Cut(text, "=")
 		if variables[name] = value; !ok || name == "" {
@@ -72,6 +70,13 @@ func (a *app) onPipeline(command *cobra.Command, body func(context.Context, *pip
 		}
 		return nil
 	}}, "var", "give ${K} a value; repeatable")
+	return variables
+}
+
+// onPipeline makes the body of a command that loads the pipeline in its argument.
+func (a *app) onPipeline(command *cobra.Command, body func(context.Context, *pipeline.Pipeline) error) {
+	variables := variablesFlag(command)
+	command.Args = cobra.MaximumNArgs(1)
 	command.RunE = a.action(func(ctx context.Context, args []string) error {
 		p, err := pipeline.Load(dirOf(args), variables)
 		if err != nil {

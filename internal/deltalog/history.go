@@ -87,6 +87,26 @@ func (l *Log) History(ctx context.Context, limit int) ([]Entry, error) {
 	return slices.DeleteFunc(entries, func(e Entry) bool { return e.Info == nil }), err
 }
 
+// Span returns those of the commits from first to last that are still in the log, oldest first, with their times. It lists nothing.
+func (s *Snapshot) Span(ctx context.Context, first, last int64) (commits []*Commit, times []time.Time, err error) {
+	commits = make([]*Commit, max(0, last-first+1))
+	err = s.log.env.IO.Each(len(commits), func(i int) (err error) {
+		if commits[i], err = s.log.ReadCommit(ctx, first+int64(i)); errors.Is(err, storage.ErrNotFound) {
+			return nil
+		}
+		return err
+	})
+	found := listing{commits: map[int64]storage.Info{}}
+	commits = slices.DeleteFunc(commits, func(c *Commit) bool { return c == nil })
+	for _, c := range commits {
+		found.commits[c.Version] = c.File
+	}
+	for i, e := range found.timeline() {
+		times = append(times, s.timeOf(commits[i], e.Time))
+	}
+	return commits, times, err
+}
+
 // trustsOwnTime reports whether a version is among those that have carried their own time without a break up to s.
 func (s *Snapshot) trustsOwnTime(version int64) bool {
 	return s.InCommitTimestamps() && version >= s.TimestampsSince()

@@ -36,6 +36,8 @@ type Env struct {
 	Zone    *time.Location
 	// Entry is nil unless the table was opened by name.
 	Entry *Entry
+	// Elsewhere, if set, decides on a folder outside the table in which its log names a file, and opens it.
+	Elsewhere func(folder string) (storage.Store, error)
 }
 
 // Locate gives an Env that has its Pool the store of a location, unless it has one already.

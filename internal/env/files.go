@@ -69,9 +69,12 @@ func (e *Env) find(logged string) (store storage.Store, name string, err error) 
 		return nil, "", errs.New(errs.ErrUnsupported, "it is outside the table's store, and a remote table can name only files in stores of its own kind")
 	}
 	folder, name := path.Split(name)
-	if storage.IsRemote(folder) {
+	switch {
+	case e.Elsewhere != nil:
+		store, err = e.Elsewhere(folder)
+	case storage.IsRemote(folder):
 		store, err = OpenStore(folder)
-	} else {
+	default:
 		store, err = storage.Local(folder)
 	}
 	return store, name, err

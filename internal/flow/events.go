@@ -17,8 +17,8 @@ import (
 	"github.com/tarn/tarn/internal/txn"
 )
 
-// eventsName is that of the event log's table, beside the datasets'.
-const eventsName = "_events"
+// EventsName is that of the event log's table, beside the datasets'.
+const EventsName = "_events"
 
 // The kinds of event. Only updates, failures and vacuums go to the log.
 const (

@@ -84,6 +84,9 @@ type Flow struct {
 
 var validName = regexp.MustCompile(`^[\pL\d][\pL\d_]*$`)
 
+// GraphOf returns that of a *pipeline.Pipeline. That package sets it as it starts.
+var GraphOf func(ctx context.Context, public any) (*Graph, error)
+
 // NewGraph only asks catalogs where their tables are.
 func NewGraph(ctx context.Context, d *Definition) (g *Graph, err error) {
 	g = &Graph{Definition: d, byName: map[string]*Dataset{}, tables: map[string]*stream.Table{}}
@@ -93,7 +96,7 @@ func NewGraph(ctx context.Context, d *Definition) (g *Graph, err error) {
 	if g.storage, err = d.resolve(d.Storage); err != nil {
 		return nil, err
 	}
-	root, err := g.open(g.storage + "/" + eventsName)
+	root, err := g.open(g.Location(EventsName))
 	if err != nil {
 		return nil, err
 	}
@@ -154,6 +157,9 @@ func (g *Graph) Close() {
 		}
 	}
 }
+
+// Location returns that of a table in the storage.
+func (g *Graph) Location(table string) string { return g.storage + "/" + table }
 
 func (g *Graph) find(name string) *Dataset { return g.byName[strings.ToLower(name)] }
 

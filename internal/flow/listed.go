@@ -12,7 +12,7 @@ import (
 // openOwn returns a table that the pipeline writes. It is under the storage even if it is listed
 // in a catalog, so that it stays with its journal, and a pipeline can take up a schema at any time.
 func (g *Graph) openOwn(ctx context.Context, table string) (*stream.Table, error) {
-	location := g.storage + "/" + table
+	location := g.Location(table)
 	if g.Schema == "" {
 		return g.open(location)
 	}

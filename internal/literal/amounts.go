@@ -5,16 +5,21 @@ import (
 	"strconv"
 )
 
-// Count writes a number with thousands separators, and its noun.
-func Count[T int | int64](n T, noun string) string {
-	digits := strconv.FormatInt(int64(n), 10)
-	for i := len(digits) - 3; i > 0; i -= 3 {
+// Grouped writes a count with thousands separators.
+func Grouped(n int64) string {
+	digits := strconv.FormatInt(n, 10)
+	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
 		digits = digits[:i] + "," + digits[i:]
 	}
+	return digits
+}
+
+// Count writes a number and its noun.
+func Count[T int | int64](n T, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	return digits + " " + noun
+	return Grouped(int64(n)) + " " + noun
 }
 
 // ByteSize writes a size for people.

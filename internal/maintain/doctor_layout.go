@@ -3,7 +3,6 @@ package maintain
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 	"strings"
 
@@ -21,13 +20,7 @@ const (
 )
 
 func (e *examination) checkLayout(context.Context) error {
-	for _, below := range []int64{16 << 10, 128 << 10, 1 << 20, 8 << 20, 64 << 20, 512 << 20, math.MaxInt64} {
-		e.Sizes = append(e.Sizes, SizeClass{Below: below})
-	}
-	for _, file := range e.files {
-		class := &e.Sizes[slices.IndexFunc(e.Sizes, func(c SizeClass) bool { return file.Size < c.Below || c.Below == math.MaxInt64 })]
-		class.Files, class.Bytes = class.Files+1, class.Bytes+file.Size
-	}
+	e.Sizes = sizeClasses(e.files)
 	partitions, err := partitionsOf(scan.Scanner{Env: e.Env, Table: e.s.Definition}, e.files)
 	if err != nil {
 		return err
@@ -67,10 +60,6 @@ func (e *examination) checkPartitions(partitions [][]*protocol.Add) {
 	}
 	const lopsided = 10
 	if bytes := sizeOf(largest); bytes >= lopsided*median && 2*bytes > sizeOf(e.files) {
-		var values []string
-		for _, column := range e.s.PartitionSchema().Fields {
-			values = append(values, column.Name+"="+cmp.Or(largest[0].PartitionValues.Text(column), "NULL"))
-		}
-		e.find("skew", Warning, fix, "the partition %s holds %d%% of the table, so a condition on it skips little", strings.Join(values, "/"), 100*bytes/max(1, sizeOf(e.files)))
+		e.find("skew", Warning, fix, "the partition %s holds %d%% of the table, so a condition on it skips little", partitionName(e.s.Definition, largest[0]), 100*bytes/max(1, sizeOf(e.files)))
 	}
 }

@@ -1,0 +1,132 @@
+package web
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/tarn/tarn"
+	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/output"
+	"github.com/tarn/tarn/internal/parallel"
+)
+
+const shownRows = 100
+
+type heading struct {
+	Name, Type string
+	IsNumber   bool
+}
+
+type cell struct {
+	Text             string
+	IsNull, IsNumber bool
+	// IsChanged marks what differs between the two rows of an update.
+	IsChanged bool
+}
+
+type gridRow struct {
+	Cells []cell
+	// Change is the _change_type of a diff's row.
+	Change string
+}
+
+// grid is the first rows of a result.
+type grid struct {
+	Columns []heading
+	Rows    []gridRow
+	HasMore bool
+}
+
+// gridOf releases the reader.
+func gridOf(reader array.RecordReader, limit int, zone *time.Location) (*grid, error) {
+	defer reader.Release()
+	rows, err := columnar.FromReader(reader, parallel.NewPool(1))
+	if err != nil {
+		return nil, err
+	}
+	g := &grid{}
+	for _, f := range rows.Schema.Fields {
+		g.Columns = append(g.Columns, heading{f.Name, f.Type.String(), f.Type.Kind.IsNumeric()})
+	}
+	err = rows.Limit(int64(limit) + 1).Each(func(b columnar.Batch) error {
+		view := b.View(rows.Schema)
+		for row := range b.Rows {
+			cells := make([]cell, len(view.Children))
+			for i, column := range view.Children {
+				if cells[i] = (cell{IsNull: !column.Valid.At(row), IsNumber: g.Columns[i].IsNumber}); !cells[i].IsNull {
+					cells[i].Text = string(output.AppendPlain(nil, column, row, zone))
+				}
+			}
+			g.Rows = append(g.Rows, gridRow{Cells: cells})
+		}
+		return nil
+	})
+	g.Rows, g.HasMore = g.Rows[:min(limit, len(g.Rows))], len(g.Rows) > limit
+	return g, err
+}
+
+func firstRows(ctx context.Context, snapshot *tarn.Snapshot, where string, limit int, zone *time.Location) (*grid, error) {
+	reader, err := snapshot.Scan(ctx, &tarn.ScanOptions{Where: strings.TrimSpace(where), Limit: int64(limit) + 1})
+	if err != nil {
+		return nil, err
+	}
+	return gridOf(reader, limit, zone)
+}
+
+func preview(ctx context.Context, v visit) (any, error) {
+	snapshot, err := v.version(ctx, "version", v.Latest)
+	if err != nil {
+		return nil, err
+	}
+	return firstRows(ctx, snapshot, v.Query.Get("where"), shownRows, v.Zone)
+}
+
+func difference(ctx context.Context, v visit) (any, error) {
+	to, err := v.version(ctx, "to", v.Latest)
+	if err != nil {
+		return nil, err
+	}
+	from, err := v.version(ctx, "from", max(0, to.Version()-1))
+	if err != nil {
+		return nil, err
+	}
+	o := &tarn.DiffOptions{Where: strings.TrimSpace(v.Query.Get("where"))}
+	for name := range strings.SplitSeq(v.Query.Get("key"), ",") {
+		if name = strings.TrimSpace(name); name != "" {
+			o.Key = append(o.Key, name)
+		}
+	}
+	reader, err := from.Diff(ctx, to, o)
+	if err != nil {
+		return nil, err
+	}
+	g, err := gridOf(reader, shownRows, v.Zone)
+	if err == nil {
+		g.markChanges()
+	}
+	return g, err
+}
+
+// markChanges takes the last column for the type of change.
+func (g *grid) markChanges() {
+	last := len(g.Columns) - 1
+	g.Columns = g.Columns[:last]
+	for i := range g.Rows {
+		row := &g.Rows[i]
+		if row.Change, row.Cells = row.Cells[last].Text, row.Cells[:last]; row.Change != "update_postimage" {
+			continue
+		}
+		for j := range row.Cells {
+			before, after := &g.Rows[i-1].Cells[j], &row.Cells[j]
+			differs := *before != *after
+			before.IsChanged, after.IsChanged = differs, differs
+		}
+	}
+	if n := len(g.Rows); n > 0 && g.Rows[n-1].Change == "update_preimage" { // the limit has cut off its other half
+		g.Rows = slices.Delete(g.Rows, n-1, n)
+	}
+}
