@@ -18,16 +18,21 @@ HIVE := 4.0.1
 MOTO := 5.2.5
 PYICEBERG := 0.12.0
 UNITY_CLIENT := 0.7.0
+PLAYWRIGHT := 1.64.0
 RUN ?= .
 KILLS ?= 1000
 SEED ?= 0
 FUZZTIME ?= 10m
 CORPUS ?= ../shared/conformance
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: test race lint interop soak fuzz conformance bench bench-scale spark-answers binaries peers servers kafka
+.PHONY: dist test race lint interop soak fuzz conformance bench bench-scale spark-answers binaries peers servers kafka browser
 
 test:
 	go test ./...
+
+dist:
+	release/build.sh dist $(PLATFORMS)
 
 race:
 	go test -race $(if $(SHORT),$$(go list ./... | grep -Ev '/(cli|sql|sqldriver)$$'),./...)
@@ -42,7 +47,7 @@ lint: $(TOOLS)/golangci-lint-$(GOLANGCI_LINT) $(TOOLS)/venv/installed
 servers: $(addprefix $(TOOLS)/,azurite-$(AZURITE) kinesalite-$(KINESALITE) fake-gcs-server-$(FAKE_GCS) hadoop-$(HADOOP))
 servers: $(addprefix $(TOOLS)/,hive-$(HIVE) moto-$(MOTO)-$(PYICEBERG) unity-client-$(UNITY_CLIENT) iceberg-rest-$(ICEBERG) duckdb-jdbc-$(DUCKDB_JDBC))
 
-interop: binaries peers $(if $(SHORT),,servers kafka)
+interop: binaries peers $(if $(SHORT),,servers kafka browser)
 	go test -tags interop -count 1 -timeout 2h $(if $(SHORT),-short) -v -run '$(RUN)' ./interop
 
 soak: $(TOOLS)/minio-$(MINIO)
@@ -76,6 +81,9 @@ spark-answers: peers
 peers: $(TOOLS)/venv/installed $(TOOLS)/vega-datasets-$(VEGA_DATASETS) $(TOOLS)/delta-spark-$(DELTA_SPARK) $(TOOLS)/iceberg-spark-$(ICEBERG) $(TOOLS)/minio-$(MINIO)
 
 kafka: $(TOOLS)/kafka-$(KAFKA)-$(DEBEZIUM) $(TOOLS)/postgresql-$(POSTGRESQL)
+
+browser: $(TOOLS)/playwright-$(PLAYWRIGHT)
+	@command -v chromium > /dev/null || { echo 'The tests of the web pages need chromium on the PATH: apt-get install chromium'; exit 1; }
 
 binaries:
 	go build -o $(TOOLS)/bin/ ./cmd/tarn ./bench/worker ./bench/queries ./bench/latency ./bench/feed
@@ -154,6 +162,10 @@ $(TOOLS)/unity-client-$(UNITY_CLIENT):
 	rm -rf $(TOOLS)/unity-client
 	python3 -m venv $(TOOLS)/unity-client
 	$(TOOLS)/unity-client/bin/python -m pip install --quiet --disable-pip-version-check unitycatalog-client==$(UNITY_CLIENT)
+	touch $@
+
+$(TOOLS)/playwright-$(PLAYWRIGHT): | $(TOOLS)/venv/installed
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check playwright==$(PLAYWRIGHT)
 	touch $@
 
 $(TOOLS)/fake-gcs-server-$(FAKE_GCS):

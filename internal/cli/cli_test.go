@@ -29,7 +29,7 @@ var update = flag.Bool("update", false, "rewrite the expected output in testdata
 func TestMain(m *testing.M) {
 	// Under the race detector every process would otherwise wait a second before it exits.
 	Check(os.Setenv("GORACE", "atexit_sleep_ms=0"))
-	testscript.Main(m, map[string]func(){"tarn": func() { os.Exit(Main()) }, "count": countByMerge})
+	testscript.Main(m, map[string]func(){"tarn": func() { os.Exit(Main()) }, "count": countByMerge, "documented": runDocumented})
 }
 
 func exitCode(err error) int {
