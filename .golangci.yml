@@ -6,6 +6,9 @@ linters:
   enable: [copyloopvar, errorlint, misspell, nolintlint, unconvert, usestdlibvars, wastedassign]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # The JSON library has this option, and the linter does not know it yet.
+      - {linters: [staticcheck], text: unknown `embed` tag option}
   settings:
     staticcheck:
       dot-import-whitelist: [github.com/tarn/tarn/internal/testkit]

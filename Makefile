@@ -1,7 +1,7 @@
 # Everything that these targets install goes in .tools, which git ignores.
 TOOLS := $(CURDIR)/.tools
 PYTHON := $(TOOLS)/venv/bin/python
-GOLANGCI_LINT := v2.15.0
+GOLANGCI_LINT := 2.12.2
 VEGA_DATASETS := 3.3.1
 DELTA_SPARK := 4.4.0
 MINIO := 2025.01.20.14.49.07
@@ -26,7 +26,7 @@ FUZZTIME ?= 10m
 CORPUS ?= ../shared/conformance
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: dist test race lint interop soak fuzz conformance bench bench-scale spark-answers binaries peers servers kafka browser
+.PHONY: dist test race linters lint interop soak fuzz conformance bench bench-scale spark-answers binaries peers servers kafka browser
 
 test:
 	go test ./...
@@ -35,11 +35,12 @@ dist:
 	release/build.sh dist $(PLATFORMS)
 
 race:
-	go test -race $(if $(SHORT),$$(go list ./... | grep -Ev '/(cli|sql|sqldriver)$$'),./...)
+	go test -race $(if $(SHORT),$$(go list ./... | grep -Ev '/(bench|cmd)/|/(cli|sql|sqldriver|release|s3|azure|gcs|hdfs|glue)$$'),./...)
 
-lint: $(TOOLS)/golangci-lint-$(GOLANGCI_LINT) $(TOOLS)/venv/installed
-	go vet -tags interop ./...
-	$(TOOLS)/bin/golangci-lint run
+linters: $(TOOLS)/golangci-lint-$(GOLANGCI_LINT) $(TOOLS)/venv/installed
+
+lint: linters
+	$(TOOLS)/golangci-lint/bin/golangci-lint run
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m mypy
@@ -94,7 +95,8 @@ $(TOOLS)/venv/installed: requirements.txt
 	touch $@
 
 $(TOOLS)/golangci-lint-$(GOLANGCI_LINT):
-	GOBIN=$(TOOLS)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT)
+	rm -rf $(TOOLS)/golangci-lint
+	micromamba create --yes --quiet --prefix $(TOOLS)/golangci-lint --override-channels --channel conda-forge golangci-lint=$(GOLANGCI_LINT)
 	touch $@
 
 $(TOOLS)/vega-datasets-$(VEGA_DATASETS):

@@ -42,7 +42,9 @@ func unpack(t *testing.T, name string) string {
 	}
 }
 
-func linesOf(reader array.RecordReader, err error) []string { return Must(ReadLines(Must(reader, err))) }
+func linesOf(reader array.RecordReader, err error) []string {
+	return Must(ReadLines(Must(reader, err)))
+}
 
 func latestRows(t *testing.T, location string, columns ...string) []string {
 	snapshot := Must(Must(tarn.Open(t.Context(), location, nil)).Latest(t.Context()))

@@ -15,10 +15,9 @@ import (
 	"github.com/tarn/tarn/internal/dml"
 	"github.com/tarn/tarn/internal/env"
 	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/storage"
 )
-
-const logFolder = "_delta_log"
 
 // IngestFolder, within a table's, has the record of batches, which begins before the first commit.
 const IngestFolder = "_ingest"
@@ -73,7 +72,7 @@ func checkVacant(ctx context.Context, name Name, location string) error {
 		return err
 	}
 	return store.Walk(ctx, func(file storage.Info) error {
-		if top, _, _ := strings.Cut(file.Name, "/"); top == logFolder || top == IngestFolder {
+		if top, _, _ := strings.Cut(file.Name, "/"); top == protocol.LogFolder || top == IngestFolder {
 			return nil
 		}
 		if isLeftover, err := dml.IsLeftover(ctx, store, file); isLeftover || err != nil {
@@ -95,10 +94,10 @@ func planPurge(ctx context.Context, location string) (purge func() error, stayAt
 	}
 	var data, log []string
 	err = store.Walk(ctx, func(file storage.Info) error {
-		switch inner, _, isInner := strings.Cut(file.Name, "/"+logFolder+"/"); {
+		switch inner, _, isInner := strings.Cut(file.Name, "/"+protocol.LogFolder+"/"); {
 		case isInner:
 			return errs.New(errs.ErrInvalid, "dropping it would delete %s, which holds another table, %s", location, inner)
-		case strings.HasPrefix(file.Name, logFolder+"/"):
+		case strings.HasPrefix(file.Name, protocol.LogFolder+"/"):
 			log = append(log, file.Name)
 		default:
 			data = append(data, file.Name)
@@ -106,8 +105,8 @@ func planPurge(ctx context.Context, location string) (purge func() error, stayAt
 		return nil
 	})
 	if log == nil && err == nil {
-		linked, err := store.List(ctx, logFolder, "0") // a walk follows no link
-		if len(linked) == 0 {                          // the files are not known to be a table's
+		linked, err := store.List(ctx, protocol.LogFolder, "0") // a walk follows no link
+		if len(linked) == 0 {                                   // the files are not known to be a table's
 			return func() error { return nil }, location, err
 		}
 	}

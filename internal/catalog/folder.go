@@ -71,10 +71,10 @@ func (f *folder) children(ctx context.Context, location string) (files, folders 
 func canBeNamed(folder string) bool { return isIdentifier(folder) && folder == strings.ToLower(folder) }
 
 func (f *folder) hasLog(ctx context.Context, folder string) (bool, error) {
-	if _, err := f.store.Stat(ctx, path.Join(folder, logFolder, "_last_checkpoint")); err == nil { // which spares a long listing
+	if _, err := f.store.Stat(ctx, path.Join(folder, protocol.LogFolder, "_last_checkpoint")); err == nil { // which spares a long listing
 		return true, nil
 	}
-	files, err := f.store.List(ctx, path.Join(folder, logFolder), "0")
+	files, err := f.store.List(ctx, path.Join(folder, protocol.LogFolder), "0")
 	return len(files) > 0, err
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/protocol"
 )
 
 // DefaultSchema is that of names that give none.
@@ -65,8 +66,8 @@ func (c *Catalogs) complete(text string, current Name, length int) (Name, error)
 
 // checkNew refuses a name for a new schema or table, whose folder most catalogs call after it.
 func (n Name) checkNew() error {
-	if strings.EqualFold(n.Schema, logFolder) || strings.EqualFold(n.Table, logFolder) {
-		return errs.New(errs.ErrInvalid, "the name %s would make the folder above it pass for a table; choose another", logFolder)
+	if strings.EqualFold(n.Schema, protocol.LogFolder) || strings.EqualFold(n.Table, protocol.LogFolder) {
+		return errs.New(errs.ErrInvalid, "the name %s would make the folder above it pass for a table; choose another", protocol.LogFolder)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -90,10 +91,7 @@ func (h healthRow) print(out io.Writer, table string) error {
 	title := fmt.Sprintf("Version %d of %s has %s (%s).", h.Version, table, literal.Count(h.Files, "file"), literal.ByteSize(h.Bytes))
 	histogram, findings := output.Grid{Right: []bool{false, true, true}}, output.Grid{}
 	for _, class := range h.Sizes {
-		name := "larger"
-		if class.Below != nil {
-			name = "under " + strings.Replace(literal.ByteSize(*class.Below), ".0", "", 1)
-		}
+		name := maintain.SizeClass{Below: *cmp.Or(class.Below, new(int64(math.MaxInt64)))}.Label()
 		if class.Files > 0 {
 			histogram.Add("  "+name, literal.Count(class.Files, "file"), literal.ByteSize(class.Bytes), strings.Repeat("#", max(1, barWidth*class.Files/h.Files)))
 		}

@@ -130,8 +130,8 @@ func (b Batch) Filter(schema *types.Type, flags []bool, want bool) (Batch, error
 	return GatherBatch(schema, []Batch{b}, runs)
 }
 
-// ColumnOf returns one column of each batch.
-func ColumnOf(batches []Batch, column int) []arrow.Array {
+// columnOf returns one column of each batch.
+func columnOf(batches []Batch, column int) []arrow.Array {
 	arrays := make([]arrow.Array, len(batches))
 	for i, b := range batches {
 		arrays[i] = b.Columns[column]
@@ -163,7 +163,7 @@ func gatherColumns(pool *parallel.Pool, schema *types.Type, sources []Batch, run
 			lease = &leases[i]
 		}
 		if len(sources) == 0 || sources[0].Columns[i] != nil {
-			out.Columns[i], err = gather(lease, schema.Fields[i].Type, ColumnOf(sources, i), runs, out.Rows)
+			out.Columns[i], err = gather(lease, schema.Fields[i].Type, columnOf(sources, i), runs, out.Rows)
 		}
 		return err
 	}

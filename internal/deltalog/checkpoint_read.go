@@ -34,7 +34,7 @@ func actionSchema(kinds ...string) (*types.Type, error) {
 	return schema.Select(columns), err
 }
 
-func (c checkpoint) String() string { return logDir + "/" + c.parts[0].Name }
+func (c checkpoint) String() string { return protocol.LogFolder + "/" + c.parts[0].Name }
 
 // readCheckpointHeader returns the snapshot of a checkpoint, with its definition and files still to be made.
 func (l *Log) readCheckpointHeader(ctx context.Context, c checkpoint) (*Snapshot, error) {
@@ -137,7 +137,7 @@ func (s sharedPartitions) share(values protocol.PartitionValues) protocol.Partit
 func (l *Log) readCheckpoint(ctx context.Context, c checkpoint, kinds []string, choose chooser, visit func(protocol.Action)) error {
 	var files []logFile
 	for _, part := range c.parts {
-		files = append(files, logFile{name: logDir + "/" + part.Name, listed: &part})
+		files = append(files, logFile{name: protocol.LogFolder + "/" + part.Name, listed: &part})
 	}
 	if name, err := l.eachFile(ctx, files, func(f *logFile) error { return l.readCheckpointFile(ctx, f, kinds, choose, visit) }); err != nil {
 		return fmt.Errorf("the checkpoint %s: %w", name, err)

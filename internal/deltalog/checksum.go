@@ -40,7 +40,9 @@ type checksum struct {
 // maxListedTxns keeps the file small. Without the list, readers get it from the log.
 const maxListedTxns = 100
 
-func checksumName(version int64) string { return logDir + "/" + versionPrefix(version) + ".crc" }
+func checksumName(version int64) string {
+	return protocol.LogFolder + "/" + versionPrefix(version) + ".crc"
+}
 
 // WriteChecksum records a version that this process has committed.
 func (l *Log) WriteChecksum(ctx context.Context, s *Snapshot, totals Totals) error {

@@ -55,7 +55,7 @@ func (l *Log) CleanUp(ctx context.Context, s *Snapshot, dryRun bool) (deleted []
 	var commits, others []storage.Info
 	for _, file := range found.files {
 		suffix := file.Name[len(versionPrefix(0)):]
-		switch file.Name = logDir + "/" + file.Name; {
+		switch file.Name = protocol.LogFolder + "/" + file.Name; {
 		case file.version < keep && suffix == ".json":
 			commits = append(commits, file.Info)
 		case file.version < keep && (suffix == ".crc" || strings.HasPrefix(suffix, ".checkpoint.")), file.version <= keep && compactionName.MatchString(suffix):
@@ -110,7 +110,7 @@ func (l *Log) oldestNeeded(ctx context.Context, s *Snapshot, found *listing) (in
 
 // leftovers returns the old sidecars that no checkpoint from a version on names, and the old temporary files of killed writers.
 func (l *Log) leftovers(ctx context.Context, found *listing, from int64) (files []storage.Info, err error) {
-	for _, dir := range []string{logDir, sidecarDir} {
+	for _, dir := range []string{protocol.LogFolder, sidecarDir} {
 		infos, err := l.env.Store.List(ctx, dir, "")
 		if err != nil {
 			return nil, err

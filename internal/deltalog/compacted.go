@@ -17,7 +17,7 @@ func (l *Log) readSpan(ctx context.Context, found *listing, first, last int64) (
 			continue
 		}
 		end := slices.Max(ends)
-		actions, _, err := l.readActions(ctx, fmt.Sprintf("%s/%s.%s.compacted.json", logDir, versionPrefix(start), versionPrefix(end)))
+		actions, _, err := l.readActions(ctx, fmt.Sprintf("%s/%s.%s.compacted.json", protocol.LogFolder, versionPrefix(start), versionPrefix(end)))
 		if isDamage(err) || found.commits[end].Name == "" || !isReconciled(actions) {
 			continue
 		}

@@ -10,22 +10,24 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/storage"
 )
 
 const (
-	logDir     = "_delta_log"
-	hintName   = logDir + "/_last_checkpoint"
-	sidecarDir = logDir + "/_sidecars"
+	hintName   = protocol.LogFolder + "/_last_checkpoint"
+	sidecarDir = protocol.LogFolder + "/_sidecars"
 )
 
 func versionPrefix(version int64) string { return fmt.Sprintf("%020d", version) }
 
 // CommitName is the object that holds a version's commit.
-func CommitName(version int64) string { return logDir + "/" + versionPrefix(version) + ".json" }
+func CommitName(version int64) string {
+	return protocol.LogFolder + "/" + versionPrefix(version) + ".json"
+}
 
 func checkpointName(version int64) string {
-	return logDir + "/" + versionPrefix(version) + ".checkpoint.parquet"
+	return protocol.LogFolder + "/" + versionPrefix(version) + ".checkpoint.parquet"
 }
 
 // checkpoint is a complete set of checkpoint files.
@@ -61,7 +63,7 @@ func (l *Log) list(ctx context.Context, from int64) (*listing, error) {
 	if from == 0 { // the last resort asks a service for no start, since OneLake has answered one with an empty listing
 		start = "0"
 	}
-	infos, err := l.env.Store.List(ctx, logDir, start)
+	infos, err := l.env.Store.List(ctx, protocol.LogFolder, start)
 	if err != nil {
 		return nil, err
 	}

@@ -172,7 +172,7 @@ func (l *Log) Committed(s *Snapshot, file storage.Info) {
 // Whoever answers for a version without committing on top of it, or deletes what a checkpoint replaces, needs that.
 func (l *Log) Sync(ctx context.Context) error {
 	if store, can := l.env.Store.(storage.Syncer); can {
-		return store.Sync(ctx, logDir)
+		return store.Sync(ctx, protocol.LogFolder)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tarn/tarn/internal/env"
+	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/storage"
 )
 
@@ -143,7 +144,7 @@ func (l *Log) StillHolds(ctx context.Context, s *Snapshot) (bool, error) {
 	if file.Name == "" {
 		file = s.base.checkpoint.parts[0]
 	}
-	now, err := l.env.Store.Stat(ctx, logDir+"/"+file.Name)
+	now, err := l.env.Store.Stat(ctx, protocol.LogFolder+"/"+file.Name)
 	if errors.Is(err, storage.ErrNotFound) {
 		return false, nil
 	}

@@ -1,8 +1,6 @@
 package dml
 
 import (
-	"slices"
-
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/tarn/tarn/internal/columnar"
@@ -22,7 +20,7 @@ type setter struct {
 
 // keepsSome reports whether the old values matter. A nil setter keeps them whole.
 func (s *setter) keepsSome() bool {
-	return s == nil || s.value == nil || s.given != nil && lacksFields(s.given, s.typ)
+	return s == nil || s.value == nil || s.given != nil && types.LacksFields(s.given, s.typ)
 }
 
 // columns returns those that its expressions read.
@@ -63,7 +61,7 @@ func (s *setter) eval(rows columnar.Batch, old arrow.Array) (_ arrow.Array, err 
 // overlay returns values with the old ones of the fields that were not given. So, as
 // in Spark, a struct that has such a field becomes NULL only if it was already.
 func overlay(t, given *types.Type, values, old arrow.Array) arrow.Array {
-	if !lacksFields(given, t) {
+	if !types.LacksFields(given, t) {
 		return values
 	}
 	children := make([]arrow.Array, len(t.Fields))
@@ -77,12 +75,4 @@ func overlay(t, given *types.Type, values, old arrow.Array) arrow.Array {
 		valid[row] = valid[row] || before.At(row)
 	}
 	return columnar.FromChildren(t, values.Len(), nil, children, valid)
-}
-
-// lacksFields reports whether a struct has a field, within nothing but structs, that the given one lacks.
-func lacksFields(given, t *types.Type) bool {
-	return t.Kind == types.Struct && given.Kind == types.Struct && slices.ContainsFunc(t.Fields, func(f types.Field) bool {
-		i := given.Index(f.Name)
-		return i < 0 || lacksFields(given.Fields[i].Type, f.Type)
-	})
 }

@@ -112,7 +112,7 @@ func (t *timeline) same(older, newer event) bool {
 // alters reports whether overlay would change a value. The newer one is the zero Row within a NULL struct.
 func (t *timeline) alters(given *types.Type, older, newer columnar.Row) bool {
 	had, has := older.View.Valid.At(older.Index), exists(newer) && newer.View.Valid.At(newer.Index)
-	if typ := older.View.Type; had && lacksFields(given, typ) {
+	if typ := older.View.Type; had && types.LacksFields(given, typ) {
 		return slices.ContainsFunc(given.Fields, func(f types.Field) bool {
 			var field columnar.Row
 			if has {

@@ -4,6 +4,7 @@ package errs
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // The classes. The root package re-exports and documents them.
@@ -52,3 +53,11 @@ func InColumn(name string, err error) error { return &ColumnError{name, err} }
 
 // Unwrap returns the cause.
 func (e *ColumnError) Unwrap() error { return e.error }
+
+// WithoutProcessOutput returns the message of the AWS SDK's error, short of what a credential process has printed, which is the keys themselves.
+func WithoutProcessOutput(err error) string {
+	if before, _, quotes := strings.Cut(err.Error(), "process output:"); quotes {
+		return before + "process output"
+	}
+	return err.Error()
+}

@@ -112,12 +112,6 @@ func convertsText(from, to *types.Type) bool {
 	return from.Kind == types.String && to.Kind != types.String
 }
 
-// sameLayout reports whether two types differ at most in names and nullability.
-func sameLayout(a, b *types.Type) bool {
-	return a.Kind == b.Kind && a.Precision == b.Precision && a.Scale == b.Scale &&
-		slices.EqualFunc(a.Fields, b.Fields, func(f, g types.Field) bool { return sameLayout(f.Type, g.Type) })
-}
-
 // exactNumerals keeps text from meeting a decimal as a double, which could make
 // two long ids equal. A bound argument, which is how Go's big numbers arrive,
 // becomes a decimal. A quoted literal means a double in Spark, so a long one is refused.

@@ -71,7 +71,7 @@ func (b *binder) comparable(args []*node) ([]*node, *types.Type, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if first := args[0].typ; first.Kind.IsContainer() && !slices.ContainsFunc(args, func(arg *node) bool { return !sameLayout(arg.typ, first) }) {
+	if first := args[0].typ; first.Kind.IsContainer() && !slices.ContainsFunc(args, func(arg *node) bool { return !types.SameLayout(arg.typ, first) }) {
 		return args, first, checkOrdered(first) // the names of fields do not matter
 	}
 	args, t, err := b.unify(args)

@@ -22,7 +22,7 @@ func bindAggregate(b *binder, args []*node) (*node, error) {
 		return nil, err
 	}
 	t := args[1].typ.AsNullable()
-	if c.body.typ.Kind != types.Void && !sameLayout(t, c.body.typ) {
+	if c.body.typ.Kind != types.Void && !types.SameLayout(t, c.body.typ) {
 		return nil, fmt.Errorf("the total starts as a %s, but the lambda gives a %s; cast one of them", t, c.body.typ)
 	}
 	r := reduction{closure: c}

@@ -133,3 +133,14 @@ func (p *Parser) Column(name string) types.Field {
 	p.p.depth = 0 // which tells a column from a field
 	return p.p.column(name)
 }
+
+// Tokens returns those of all of a text's statements, as far as it can be read.
+func Tokens(text string) (tokens []Token) {
+	statements, _ := Statements(text)
+	for _, p := range statements {
+		for p.Peek(0).Kind != EndToken {
+			tokens = append(tokens, p.Next())
+		}
+	}
+	return tokens
+}

@@ -15,7 +15,7 @@ import (
 func (d *Dataset) definition() string {
 	sum := sha256.New()
 	note := func(text string) {
-		for _, t := range tokensOf(text) {
+		for _, t := range expr.Tokens(text) {
 			fmt.Fprintf(sum, "%d%q", t.Kind, t.Text)
 		}
 	}
@@ -57,7 +57,7 @@ const sequenceMark = ", by "
 
 // spelling is the same for expressions that differ only in spacing, and in the case and quotes of names.
 func spelling(text string) (tokens string) {
-	for _, t := range tokensOf(text) {
+	for _, t := range expr.Tokens(text) {
 		if t.IsName() {
 			t.Text = strings.ToLower(t.Text)
 		} else if t.Kind == expr.StringToken {

@@ -34,7 +34,7 @@ func (d *Dataset) readsClock() bool {
 			texts += " " + e.Condition.Text
 		}
 	}
-	tokens := append(tokensOf(texts), expr.Token{}, expr.Token{})
+	tokens := append(expr.Tokens(texts), expr.Token{}, expr.Token{})
 	for i, t := range tokens {
 		if t.Is(changing...) && (strings.Contains(t.Text, "_") || t.Is("localtimestamp") || tokens[i+1].Is("(")) && (!t.Is("unix_timestamp") || tokens[i+2].Is(")")) {
 			return true

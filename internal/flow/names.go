@@ -146,18 +146,8 @@ func (d *Dataset) writes(suffix string) bool {
 	return true
 }
 
-func tokensOf(text string) (tokens []expr.Token) {
-	statements, _ := expr.Statements(text)
-	for _, p := range statements {
-		for i := 0; p.Peek(i).Kind != expr.EndToken; i++ {
-			tokens = append(tokens, p.Peek(i))
-		}
-	}
-	return tokens
-}
-
 func mentions(text string, names ...string) bool {
-	return slices.ContainsFunc(tokensOf(text), func(t expr.Token) bool {
+	return slices.ContainsFunc(expr.Tokens(text), func(t expr.Token) bool {
 		return t.IsName() && slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, t.Text) })
 	})
 }

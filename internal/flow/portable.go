@@ -44,7 +44,7 @@ func (f *Flow) checkPortable(d *Dataset, w *walker) error {
 			}
 		}
 	}
-	tokens := tokensOf(strings.Join(texts, "\n"))
+	tokens := expr.Tokens(strings.Join(texts, "\n"))
 	for i := 1; i < len(tokens); i++ {
 		if name := strings.ToLower(tokens[i-1].Text); tokens[i].Is("(") && tokens[i-1].IsName() && slices.Contains([]string{"rand", "random", "randn", "uuid", "shuffle"}, name) {
 			return refuse(name + "()")
@@ -59,7 +59,7 @@ var clockFunctions = map[string]bool{"current_timestamp": true, "current_date": 
 // withClock puts the batch's time in some SQL, where Spark would take its own for each statement. A column wins over a bare name.
 func (b *batch) withClock(text string, columns *types.Type) string {
 	var out strings.Builder
-	tokens, done := slices.Concat([]expr.Token{{}}, tokensOf(text), []expr.Token{{}, {}}), 0
+	tokens, done := slices.Concat([]expr.Token{{}}, expr.Tokens(text), []expr.Token{{}, {}}), 0
 	for i := 1; i+2 < len(tokens); i++ {
 		t := tokens[i]
 		mayBeBare, isClock := clockFunctions[strings.ToLower(t.Text)]

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tarn/tarn/internal/env"
 	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/storage"
 )
 
@@ -92,8 +93,6 @@ func errHoldsTable(table string) error {
 	return errs.New(errs.ErrInvalid, "it holds the Delta table %s; name the inputs one by one, or by a pattern", table)
 }
 
-const logFolder = "_delta_log"
-
 // isHidden recognises markers such as _SUCCESS and .part-0.crc, and what Excel and Windows leave in a folder.
 func isHidden(name string) bool {
 	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") || strings.HasPrefix(name, "~$") || name == "Thumbs.db" || name == "desktop.ini"
@@ -105,7 +104,7 @@ func isFolder(path string) bool {
 }
 
 // IsTable reports whether a folder is a Delta table.
-func IsTable(path string) bool { return isFolder(filepath.Join(path, logFolder)) }
+func IsTable(path string) bool { return isFolder(filepath.Join(path, protocol.LogFolder)) }
 
 // admits decides on a file or folder that the user has not named.
 func (in *Input) admits(path string, isFolder bool) bool {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tarn/tarn/internal/env"
 	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/storage"
 )
 
@@ -56,7 +57,7 @@ func remoteSource(ctx context.Context, url string, store storage.Store, info sto
 
 // IsRemoteTable reports whether a URL is that of a Delta table.
 func IsRemoteTable(ctx context.Context, url string) (bool, error) {
-	store, err := env.OpenStore(strings.TrimRight(url, "/") + "/" + logFolder)
+	store, err := env.OpenStore(strings.TrimRight(url, "/") + "/" + protocol.LogFolder)
 	if err == nil {
 		err = store.Walk(ctx, func(storage.Info) error { return fs.SkipAll })
 	}
@@ -122,7 +123,7 @@ func (in *Input) expandFolder(ctx context.Context, folder storage.Location, patt
 	var files []storage.Info
 	tables := map[string]bool{}
 	err = store.Walk(ctx, func(file storage.Info) error {
-		if table, _, inLog := strings.Cut(file.Name, "/"+logFolder+"/"); inLog {
+		if table, _, inLog := strings.Cut(file.Name, "/"+protocol.LogFolder+"/"); inLog {
 			tables[table] = true
 		}
 		if matches(pattern, file.Name) {

@@ -132,7 +132,7 @@ func Append(dst []byte, v types.Value, t *types.Type, zone *time.Location) []byt
 	case types.Date:
 		return AppendDate(dst, v.Int)
 	case types.Timestamp:
-		return AppendInstant(dst, v.Int, zone)
+		return appendInstant(dst, v.Int, zone)
 	case types.TimestampNTZ:
 		return AppendWall(dst, v.Int, 'T', ShortestFraction)
 	default:

@@ -233,8 +233,8 @@ func AppendWall(dst []byte, wall int64, separator byte, fractionDigits int) []by
 	return dst
 }
 
-// AppendInstant writes an instant in RFC 3339, as clocks in a zone show it.
-func AppendInstant(dst []byte, micros int64, zone *time.Location) []byte {
+// appendInstant writes an instant in RFC 3339, as clocks in a zone show it.
+func appendInstant(dst []byte, micros int64, zone *time.Location) []byte {
 	wall := InstantToWall(micros, zone)
 	dst = AppendWall(dst, wall, 'T', ShortestFraction)
 	offset, sign := int((wall-micros)/MicrosPerSecond), byte('+')

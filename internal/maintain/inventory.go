@@ -52,7 +52,7 @@ func tableOf(name string) (dir, format string) {
 	dir = "."
 	for part := range strings.SplitSeq(path.Dir(name), "/") {
 		switch {
-		case part == "_delta_log":
+		case part == protocol.LogFolder:
 			return dir, deltaFormat
 		case part == ".hoodie":
 			return dir, "a Hudi table"

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tarn/tarn/internal/literal"
 	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/internal/scan"
 )
@@ -47,6 +48,14 @@ func sizeClasses(files []*protocol.Add) (sizes []SizeClass) {
 		class.Files, class.Bytes = class.Files+1, class.Bytes+file.Size
 	}
 	return sizes
+}
+
+// Label names it for people.
+func (c SizeClass) Label() string {
+	if c.Below == math.MaxInt64 {
+		return "larger"
+	}
+	return "under " + strings.Replace(literal.ByteSize(c.Below), ".0", "", 1)
 }
 
 func partitionName(table *protocol.Definition, file *protocol.Add) string {

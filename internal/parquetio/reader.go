@@ -25,12 +25,12 @@ type groupReader struct {
 	position int64 // of the next row
 }
 
-// Read streams the whole file as a schema. See ReadGroup.
+// Read streams the whole file as a schema. See readGroup.
 func (f *File) Read(ctx context.Context, pool *parallel.Pool, schema *types.Type, groupsAtOnce int) columnar.Stream {
 	tasks := func(yield func(parallel.Task[columnar.Batch], error) bool) {
 		for group := range f.Groups() {
 			task := func(ctx context.Context, emit func(columnar.Batch) error) error {
-				return f.ReadGroup(ctx, pool, group, schema, emit)
+				return f.readGroup(ctx, pool, group, schema, emit)
 			}
 			if !yield(task, nil) {
 				return
@@ -49,13 +49,13 @@ func GroupsAtOnce(pool *parallel.Pool, memory int64) int {
 	return max(1, min(pool.Size(), int(memory/4/perGroup)))
 }
 
-// ReadGroup decodes a row group in batches, its columns in parallel. Fields are
+// readGroup decodes a row group in batches, its columns in parallel. Fields are
 // found by their mapping or name at every depth, and those that the file lacks are null.
-func (f *File) ReadGroup(ctx context.Context, pool *parallel.Pool, group int, schema *types.Type, emit func(columnar.Batch) error) error {
+func (f *File) readGroup(ctx context.Context, pool *parallel.Pool, group int, schema *types.Type, emit func(columnar.Batch) error) error {
 	return f.ReadRows(ctx, pool, group, schema, nil, func(b columnar.Batch, _ int64, _ columnar.Runs) error { return emit(b) })
 }
 
-// ReadRows is ReadGroup for some rows, or for all if the selection is nil. Each batch comes with where its
+// ReadRows is readGroup for some rows, or for all if the selection is nil. Each batch comes with where its
 // rows were: at some runs from a first row on. Pages without a chosen row are not fetched, unless they are of lists.
 func (f *File) ReadRows(ctx context.Context, pool *parallel.Pool, group int, schema *types.Type, chosen Selection, emit func(b columnar.Batch, first int64, at columnar.Runs) error) error {
 	chunks := f.PlanFetch(group, schema)

@@ -78,7 +78,7 @@ func (d *Definition) Cloned() (*Definition, error) {
 	clone := &Definition{Protocol: d.Protocol, Metadata: d.Metadata.withOwnProperties()}
 	m := clone.Metadata
 	m.ID, m.Name, m.CreatedTime = uuid.NewString(), nil, new(time.Now().UnixMilli())
-	for _, key := range []string{timestampsSinceKey, timestampsSinceTimeKey, protectedBeforeKey, rowVersionColumnKey, CatalogIDKey} {
+	for _, key := range []string{timestampsSinceKey, timestampsSinceTimeKey, protectedBeforeKey, rowVersionColumnKey, catalogIDKey} {
 		delete(m.Configuration, key)
 	}
 	if d.Property(AutoCompactKey) == "" {

@@ -8,11 +8,11 @@ import (
 	"github.com/tarn/tarn/internal/errs"
 )
 
-// CatalogIDKey binds a table to its entry in Unity Catalog.
-const CatalogIDKey = "io.unitycatalog.tableId"
+// catalogIDKey binds a table to its entry in Unity Catalog.
+const catalogIDKey = "io.unitycatalog.tableId"
 
 // catalogsOwn are the properties of a catalog-managed table that the protocol or the catalog's contract fixes.
-var catalogsOwn = []string{CatalogIDKey, inCommitTimestampsKey, deletionVectorsKey, checkpointPolicyKey, statsAsJSONKey, statsAsStructKey}
+var catalogsOwn = []string{catalogIDKey, inCommitTimestampsKey, deletionVectorsKey, checkpointPolicyKey, statsAsJSONKey, statsAsStructKey}
 
 // ErrNeedsCatalog refuses a catalog-managed table that is reached in another way, where its newest commits may not show.
 var ErrNeedsCatalog = errs.New(errs.ErrUnsupported, "a table with the feature %s can be created, read and written only by its name in the catalog that manages it", catalogManaged)

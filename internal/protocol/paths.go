@@ -63,6 +63,9 @@ func ResolvePath(path string) (name string, absolute bool) {
 // Spark matches files by the text of their URL, which in its own has one slash.
 func FileURL(path string) string { return "file:" + EncodePath(path) }
 
+// LogFolder, within a table's, holds its log.
+const LogFolder = "_delta_log"
+
 // maxFolderName is below the 255 bytes that file systems allow.
 const maxFolderName = 200
 

@@ -2,7 +2,6 @@ package sparksql
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/tarn/tarn/internal/types"
 )
@@ -60,17 +59,9 @@ func convert(value string, from, to *types.Type, depth int) string {
 	return fmt.Sprintf("IF(%s, %s, %s)", exact, there, Fail(fmt.Sprintf("this %s cannot be stored as %s without loss: ", from, to), value))
 }
 
-// LacksFields reports whether a struct that is given has only some of the fields of a stored one.
-func LacksFields(given, stored *types.Type) bool {
-	return stored.Kind == types.Struct && given.Kind == types.Struct && slices.ContainsFunc(stored.Fields, func(f types.Field) bool {
-		i := given.Index(f.Name)
-		return i < 0 || LacksFields(given.Fields[i].Type, f.Type)
-	})
-}
-
 // Overlay returns a newer value with the older one's fields for those that were not given. Both have the stored type.
 func Overlay(older, newer string, given, stored *types.Type) string {
-	if !LacksFields(given, stored) {
+	if !types.LacksFields(given, stored) {
 		return newer
 	}
 	var fields []string

@@ -28,7 +28,7 @@ func IsComplete(text string) bool {
 // Completions returns what has been typed of the word that ends at an offset, and the words that start so.
 // Those are paths within quotes, and otherwise tables and the columns of those in the text or, failing them, keywords and functions.
 func (s *Session) Completions(ctx context.Context, text string, at int) (typed string, words []string) {
-	if before := tokensOf(text[:at]); len(before) > 0 {
+	if before := expr.Tokens(text[:at]); len(before) > 0 {
 		switch last := before[len(before)-1]; {
 		case last.Kind == expr.BrokenToken && last.Text[0] != '/':
 			return last.Text[1:], pathsFrom(last.Text[1:], last.Text[:1])
@@ -36,7 +36,7 @@ func (s *Session) Completions(ctx context.Context, text string, at int) (typed s
 			typed = last.Text
 		}
 	}
-	names := s.columnsIn(ctx, tokensOf(text))
+	names := s.columnsIn(ctx, expr.Tokens(text))
 	for _, name := range s.Names() {
 		names = append(names, types.QuotePath(strings.Split(name, ".")))
 	}
@@ -47,16 +47,6 @@ func (s *Session) Completions(ctx context.Context, text string, at int) (typed s
 		words = startingWith(typed, slices.Concat(strings.Fields(strings.ToUpper(strings.Join(syntax.Verbs, " "))), keywords, expr.FunctionNames(), translate.FunctionNames()))
 	}
 	return typed, words
-}
-
-func tokensOf(text string) (tokens []expr.Token) {
-	statements, _ := expr.Statements(text)
-	for _, p := range statements {
-		for p.Peek(0).Kind != expr.EndToken {
-			tokens = append(tokens, p.Next())
-		}
-	}
-	return tokens
 }
 
 // startingWith leaves out what could drive a terminal.

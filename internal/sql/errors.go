@@ -55,7 +55,7 @@ func locate(s *syntax.Statement, err error) error {
 		}
 	}
 	if unknown := unknownColumn.FindStringSubmatch(message); unknown != nil && at == s.At {
-		tokens := tokensOf(s.Script[at:])
+		tokens := expr.Tokens(s.Script[at:])
 		if i := slices.IndexFunc(tokens, func(t expr.Token) bool { return t.IsName() && t.Text == unknown[1] }); i >= 0 {
 			at += tokens[i].At
 		}

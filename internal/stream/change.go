@@ -24,8 +24,8 @@ type Spool struct {
 	store  *spill.Store
 }
 
-// NewSpool keeps on disk what is beyond a share of the memory.
-func NewSpool(schema *types.Type, e *env.Env) *Spool {
+// newSpool keeps on disk what is beyond a share of the memory.
+func newSpool(schema *types.Type, e *env.Env) *Spool {
 	return &Spool{Schema: schema, store: spill.NewStore(schema, e.Pool, e.Memory/8, e.TempDir)}
 }
 
@@ -145,8 +145,8 @@ func withoutDeletes(rows columnar.Stream) columnar.Stream {
 	})
 }
 
-// WithDeleteColumn returns the schema of a change by key.
-func WithDeleteColumn(schema *types.Type) *types.Type {
+// withDeleteColumn returns the schema of a change by key.
+func withDeleteColumn(schema *types.Type) *types.Type {
 	return types.StructOf(append(slices.Clip(schema.Fields), types.Column(DeleteColumn, types.Of(types.Boolean)))...)
 }
 

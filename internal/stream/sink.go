@@ -108,9 +108,9 @@ func (b *Batch) TakeNumber(above int64) {
 // Change starts the one of a table. With a key its rows have a last column that marks deletes.
 func (b *Batch) Change(suffix string, schema *types.Type, key []string) *Change {
 	if schema = schema.Bare().AsNullable(); key != nil {
-		schema = WithDeleteColumn(schema)
+		schema = withDeleteColumn(schema)
 	}
-	c := &Change{Spool: NewSpool(schema, b.Tables[suffix].DML.Env), Key: key}
+	c := &Change{Spool: newSpool(schema, b.Tables[suffix].DML.Env), Key: key}
 	b.Changes[suffix] = c
 	b.OnClose(c.Close)
 	return c

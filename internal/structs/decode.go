@@ -28,7 +28,7 @@ const (
 
 // Columns returns the names of the columns that T's fields stand for.
 func Columns[T any]() ([]string, error) {
-	goType, err := RowType[T]()
+	goType, err := rowType[T]()
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func Columns[T any]() ([]string, error) {
 // Decode calls visit with each row as a T. Fields without a column stay zero.
 // The values share no memory with the batches.
 func Decode[T any](rows columnar.Stream, nulls Nulls, visit func(T) error) error {
-	if _, err := RowType[T](); err != nil {
+	if _, err := rowType[T](); err != nil {
 		return err
 	}
 	decode, err := planner{nulls: nulls}.plan(reflect.TypeFor[T](), rows.Schema, true)

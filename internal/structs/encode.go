@@ -21,8 +21,8 @@ import (
 // encoder appends one Go value.
 type encoder func(b *columnar.Builder, v reflect.Value) error
 
-// RowType returns the struct type behind T, which may be a pointer to it.
-func RowType[T any]() (reflect.Type, error) {
+// rowType returns the struct type behind T, which may be a pointer to it.
+func rowType[T any]() (reflect.Type, error) {
 	t := reflect.TypeFor[T]()
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
@@ -35,7 +35,7 @@ func RowType[T any]() (reflect.Type, error) {
 
 // Encode returns structs as a stream of rows.
 func Encode[T any](rows iter.Seq[T]) (columnar.Stream, error) {
-	goType, err := RowType[T]()
+	goType, err := rowType[T]()
 	if err != nil {
 		return columnar.Stream{}, err
 	}

@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"github.com/tarn/tarn/internal/catalog"
+	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/storage"
 )
 
 const (
-	logFolder    = "_delta_log"
 	pipelineFile = "pipeline.yml"
 	// mostLooks bounds a search by the folders of a disk, or by the objects of a store, which lists no folders.
 	mostLooks = 200_000
@@ -66,7 +66,7 @@ func (c *contents) searchFolder(ctx context.Context, f *fence) error {
 		case name != "." && (entry.Name()[0] == '.' || entry.Name() == "node_modules"):
 			return fs.SkipDir
 		}
-		if log, err := f.root.Lstat(path.Join(name, logFolder)); err == nil && !log.Mode().IsRegular() {
+		if log, err := f.root.Lstat(path.Join(name, protocol.LogFolder)); err == nil && !log.Mode().IsRegular() {
 			c.tables = append(c.tables, f.name(name))
 			return fs.SkipDir
 		}
@@ -86,7 +86,7 @@ func (c *contents) searchStore(ctx context.Context, f *fence) error {
 	}
 	looks, seen := 0, map[string]bool{}
 	err = store.Walk(ctx, func(file storage.Info) error {
-		if dir, _, isLog := strings.Cut("/"+file.Name, "/"+logFolder+"/"); isLog && !seen[dir] {
+		if dir, _, isLog := strings.Cut("/"+file.Name, "/"+protocol.LogFolder+"/"); isLog && !seen[dir] {
 			seen[dir], c.tables = true, append(c.tables, f.name(path.Clean("."+dir)))
 		}
 		if looks++; seen[""] {

@@ -12,6 +12,7 @@ import (
 	"github.com/tarn/tarn/internal/catalog"
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/flow"
+	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/internal/stream"
 	"github.com/tarn/tarn/pipeline"
 )
@@ -38,7 +39,8 @@ type datasetRow struct {
 // rates are one expectation's.
 type rates struct {
 	Dataset string
-	Total   flow.Outcome
+	// Worst is that of the update with the highest rate of failures.
+	Total, Worst flow.Outcome
 	// Updates are the last that saw any row, oldest first.
 	Updates []update
 }
@@ -46,7 +48,7 @@ type rates struct {
 type update struct {
 	flow.Outcome
 	Time time.Time
-	// Height is in percent of the highest rate's.
+	// Height is in percent of the worst's.
 	Height float64
 }
 
@@ -109,7 +111,7 @@ func (s *Site) readEvents(ctx context.Context, g *flow.Graph) (events []flow.Eve
 	folders := []string{""}
 	for _, d := range g.Datasets {
 		for _, suffix := range stream.Suffixes {
-			folders = append(folders, d.Text+suffix+"/"+logFolder)
+			folders = append(folders, d.Text+suffix+"/"+protocol.LogFolder)
 		}
 	}
 	for _, folder := range folders {
@@ -171,7 +173,7 @@ func failureRate(o flow.Outcome) float64 {
 
 func ratesOf(status flow.Status, events []flow.Event) (all []rates) {
 	for _, total := range status.Expectations {
-		r, highest := rates{Dataset: status.Dataset, Total: total}, 0.0
+		r := rates{Dataset: status.Dataset, Total: total}
 		for _, e := range events {
 			for _, o := range e.Expectations {
 				if e.Dataset == status.Dataset && o.Name == total.Name && o.Passed+o.Failed > 0 {
@@ -181,11 +183,13 @@ func ratesOf(status flow.Status, events []flow.Event) (all []rates) {
 		}
 		r.Updates = r.Updates[max(0, len(r.Updates)-shownUpdates):]
 		for _, u := range r.Updates {
-			highest = max(highest, failureRate(u.Outcome))
+			if failureRate(u.Outcome) > failureRate(r.Worst) {
+				r.Worst = u.Outcome
+			}
 		}
 		for i, u := range r.Updates {
 			if u.Failed > 0 {
-				r.Updates[i].Height = max(12, 100*failureRate(u.Outcome)/highest)
+				r.Updates[i].Height = max(12, 100*failureRate(u.Outcome)/failureRate(r.Worst))
 			}
 		}
 		all = append(all, r)

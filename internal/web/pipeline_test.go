@@ -44,7 +44,7 @@ func TestAPipelineShowsItsStateLagRatesAndQuarantine(t *testing.T) {
 	Check(run(t))
 	page = b.get(200, "/pipeline", "name", "shop").shows("25.0%, 1 failed and 3 passed", "50.0%, 1 failed and 1 passed", "-4 <b>refund</b>")
 	SameLines(t, page.rows(0, 1, 2, 3, 4)[:3], []string{"raw|current|none|6|0", "clean|current|none|4|2", "pairs|current|none|3|0"})
-	Equal(t, page.rows(0, 1, 2)[3], "positive|2|33.3%")
+	Equal(t, page.rows(0, 1, 2, 3)[3], "positive|2|33.3%|50.0%")
 	page.hides("<b>")
 
 	arrive("c.csv", "100,\n")

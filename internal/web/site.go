@@ -69,7 +69,7 @@ func New(ctx context.Context, o Options) (*Site, error) {
 // Close ends the work that pages have left running.
 func (s *Site) Close() {
 	s.exams.stop()
-	s.lake.close()
+	s.close()
 }
 
 // Serve answers requests until the context ends, which is no error.

@@ -2,14 +2,12 @@ package web
 
 import (
 	"context"
-	"math"
 	"strconv"
 	"strings"
 
 	"github.com/tarn/tarn"
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/inside"
-	"github.com/tarn/tarn/internal/literal"
 	"github.com/tarn/tarn/internal/maintain"
 )
 
@@ -110,11 +108,7 @@ func layout(ctx context.Context, v visit) (any, error) {
 		most = max(most, class.Files)
 	}
 	for _, class := range l.Sizes {
-		label := "under " + strings.Replace(literal.ByteSize(class.Below), ".0", "", 1)
-		if class.Below == math.MaxInt64 {
-			label = "larger"
-		}
-		d.Sizes = append(d.Sizes, bar{label, class.Files, class.Bytes, share(int64(class.Files), int64(most))})
+		d.Sizes = append(d.Sizes, bar{class.Label(), class.Files, class.Bytes, share(int64(class.Files), int64(most))})
 	}
 	for _, p := range l.Partitions[:min(shownPartitions, len(l.Partitions))] {
 		d.Partitions = append(d.Partitions, bar{p.Name, p.Files, p.Bytes, share(p.Bytes, l.Partitions[0].Bytes)})

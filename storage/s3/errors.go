@@ -13,6 +13,7 @@ import (
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
+	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/objectstore"
 )
 
@@ -22,10 +23,7 @@ type plainFailures struct{ aws.CredentialsProvider }
 func (p plainFailures) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	credentials, err := p.CredentialsProvider.Retrieve(ctx)
 	if _, explained := err.(*objectstore.Error); err != nil && !explained && ctx.Err() == nil { //nolint:errorlint // only a catalog's grants fail so
-		reason := err.Error()
-		if before, _, quotes := strings.Cut(reason, "process output:"); quotes { // what follows is the keys themselves
-			reason = before + "process output"
-		}
+		reason := errs.WithoutProcessOutput(err)
 		err = &objectstore.Error{Message: "there are no AWS credentials (" + reason + "); set AWS_PROFILE or AWS_ACCESS_KEY_ID, or AWS_SKIP_SIGNATURE=true for a public bucket"}
 	}
 	return credentials, err

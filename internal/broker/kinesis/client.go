@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/http"
 	"os"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -14,6 +13,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/kinesis"
 	"github.com/aws/smithy-go/logging"
+
+	"github.com/tarn/tarn/internal/errs"
 )
 
 const requestTimeout = time.Minute
@@ -72,10 +73,7 @@ func (p *plainCredentials) Retrieve(ctx context.Context) (aws.Credentials, error
 		p.hasWorked.Store(true)
 		return credentials, nil
 	}
-	reason := err.Error()
-	if before, _, quotes := strings.Cut(reason, "process output:"); quotes { // what follows is the keys themselves
-		reason = before + "process output"
-	}
+	reason := errs.WithoutProcessOutput(err)
 	if p.hasWorked.Load() {
 		return credentials, errors.New("the AWS credentials could not be renewed: " + reason)
 	}

@@ -99,10 +99,7 @@ func (c *client) credentials(ctx context.Context) (aws.Credentials, error) {
 	if err == nil || ctx.Err() != nil {
 		return credentials, ctx.Err()
 	}
-	reason := err.Error()
-	if before, _, quotes := strings.Cut(reason, "process output:"); quotes { // what follows is the keys themselves
-		reason = before + "process output"
-	}
+	reason := errs.WithoutProcessOutput(err)
 	return credentials, fmt.Errorf("there are no AWS credentials (%s); give the catalog a profile, or set AWS_ACCESS_KEY_ID", reason)
 }
 

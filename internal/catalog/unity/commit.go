@@ -13,6 +13,7 @@ import (
 	"github.com/tarn/tarn/internal/deltalog"
 	"github.com/tarn/tarn/internal/env"
 	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/storage"
 )
 
@@ -129,7 +130,7 @@ func (m *managed) Publish(ctx context.Context, version int64) (err error) {
 	}
 	// The catalog now forgets these commits, so their copies must be durable.
 	var answer loadedTable
-	if err = h.Sync(ctx, logDir); err == nil {
+	if err = h.Sync(ctx, protocol.LogFolder); err == nil {
 		err = m.u.Call(ctx, m.u.updateRequest(m.name, h.ID, object{"action": "set-latest-backfilled-version", "latest-published-version": published}), &answer)
 	}
 	if remote.CodeOf(err) == requirementFailed { // the table is busy, and whoever commits next reports these too

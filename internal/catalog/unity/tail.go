@@ -10,11 +10,11 @@ import (
 	"github.com/tarn/tarn/internal/catalog"
 	"github.com/tarn/tarn/internal/env"
 	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/protocol"
 )
 
 const (
-	logDir        = "_delta_log"
-	stagedDir     = logDir + "/_staged_commits/"
+	stagedDir     = protocol.LogFolder + "/_staged_commits/"
 	versionDigits = 20
 )
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tarn/tarn/internal/deltalog"
 	"github.com/tarn/tarn/internal/errs"
+	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/storage"
 )
 
@@ -26,7 +27,7 @@ func versionOf(base string) (version int64, suffix string) {
 
 // commitVersion gives -1 for a name that is not that of a published commit.
 func commitVersion(name string) int64 {
-	if version, suffix := versionOf(path.Base(name)); suffix == ".json" && path.Dir(name) == logDir {
+	if version, suffix := versionOf(path.Base(name)); suffix == ".json" && path.Dir(name) == protocol.LogFolder {
 		return version
 	}
 	return -1
@@ -104,7 +105,7 @@ func (m *managed) List(ctx context.Context, dir, from string) (shown []storage.I
 	if h == nil {
 		return nil, nil
 	}
-	if dir != logDir {
+	if dir != protocol.LogFolder {
 		return h.List(ctx, dir, from)
 	}
 	t, err := m.load(ctx)

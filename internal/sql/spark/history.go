@@ -135,7 +135,7 @@ func (u *upsert) versions() string {
 	// If the source lacks nothing, a stored row is like a given one, and equal neighbours become one version.
 	splits := "kind IN (1, 2) AND follows_stored"
 	if u.inheritedColumns() != nil || slices.ContainsFunc(u.given.Fields, func(f types.Field) bool {
-		return sparksql.LacksFields(f.Type, u.columns([]string{f.Name}).Fields[0].Type)
+		return types.LacksFields(f.Type, u.columns([]string{f.Name}).Fields[0].Type)
 	}) {
 		splits = "kind IN (1, 2) OR kind = 3 AND NOT follows_stored"
 	}

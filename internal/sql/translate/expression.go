@@ -150,14 +150,10 @@ func (s *scope) commonType(at int, a, b *types.Type) *types.Type {
 
 // columnType is commonType for the columns of two queries, where structs of the same types need not have the same names.
 func (s *scope) columnType(at int, a, b *types.Type) *types.Type {
-	if expr.WiderType(a, b) == nil && sameLayout(a, b) {
+	if expr.WiderType(a, b) == nil && types.SameLayout(a, b) {
 		return a
 	}
 	return s.commonType(at, a, b)
-}
-
-func sameLayout(a, b *types.Type) bool {
-	return a.Kind == b.Kind && a.Precision == b.Precision && a.Scale == b.Scale && slices.EqualFunc(a.Parts(), b.Parts(), sameLayout)
 }
 
 func (s *scope) checkComparable(t *types.Type, at int) {

@@ -12,8 +12,8 @@ import (
 
 func (s *scope) window(w *syntax.Window, at int) (sql string, operands []value) {
 	for depth := 0; w.Base.Text != ""; depth++ {
-		base := s.block.windows[strings.ToLower(w.Base.Text)]
-		if base == nil || depth > len(s.block.windows) {
+		base, isDefined := s.block.windows[strings.ToLower(w.Base.Text)]
+		if !isDefined || depth > len(s.block.windows) {
 			s.fail(errs.ErrInvalid, w.Base.At, "no WINDOW clause defines %q", w.Base.Text)
 		}
 		merged := *cmp.Or(map[bool]*syntax.Window{true: w}[w.Unit != ""], base)
