@@ -71,7 +71,7 @@ func spell(t types.Type) string {
 		}
 		return strings.TrimSuffix(fmt.Sprintf("func%s(%s) (%s)", generic, strings.Join(parameters, ", "), strings.Join(list(s.Results()), ", ")), " ()")
 	}
-	return types.TypeString(t, (*types.Package).Name)
+	return strings.ReplaceAll(types.TypeString(t, (*types.Package).Name), "flow.", "pipeline.") // which has aliases for them
 }
 
 func describe(object types.Object) (lines []string) {

@@ -16,7 +16,9 @@ version=$("$stage/tarn" --version | cut -d ' ' -f 2 | tr -d '()')
 name=tarn_${version}_$(go env GOOS)_$(go env GOARCH)
 mkdir -p "$stage/$name/completions"
 mv "$stage/tarn" "$stage/$name"
-cp -R README.md docs "$stage/$name"
+mkdir "$stage/$name/release"
+cp -R README.md docs example_test.go "$stage/$name"
+cp release/*.txt "$stage/$name/release"
 (
   cd "$stage/$name"
   for pair in bash:tarn.bash zsh:_tarn fish:tarn.fish powershell:tarn.ps1; do

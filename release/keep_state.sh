@@ -2,6 +2,7 @@
 # keep_state.sh ARCHIVE has the tarn on the PATH write a table and a pipeline's state, for the tests of later releases to open.
 # An archive keeps the files' times, which a pipeline records. One that is in testdata must never be written again.
 set -euo pipefail
+[[ ! -e $1 ]] || { echo "$1 exists" >&2; exit 1; }
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 (

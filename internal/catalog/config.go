@@ -24,7 +24,8 @@ const (
 	builtInFolder = "tarn-warehouse"
 )
 
-const configFile = "tarn.yml"
+// ConfigFile is the name under which one is looked for.
+const ConfigFile = "tarn.yml"
 
 // Config is the declared catalogs.
 type Config struct {
@@ -41,12 +42,12 @@ func LoadConfig(file string) (*Config, error) { return loadConfig(file, "") }
 // loadConfig takes a project's folder for the working directory, if that has the file to read.
 func loadConfig(file, project string) (*Config, error) {
 	chosen := cmp.Or(file, os.Getenv("TARN_CONFIG"))
-	if _, err := os.Stat(filepath.Join(project, configFile)); chosen != "" || errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(filepath.Join(project, ConfigFile)); chosen != "" || errors.Is(err, fs.ErrNotExist) {
 		project = ""
 	}
-	candidates := []string{cmp.Or(chosen, filepath.Join(project, configFile))}
+	candidates := []string{cmp.Or(chosen, filepath.Join(project, ConfigFile))}
 	if dir, err := os.UserConfigDir(); err == nil && chosen == "" {
-		candidates = append(candidates, filepath.Join(dir, "tarn", configFile))
+		candidates = append(candidates, filepath.Join(dir, "tarn", ConfigFile))
 	}
 	c := &Config{catalogs: map[string]map[string]string{}}
 	for _, name := range candidates {

@@ -42,7 +42,7 @@ func (g *Graph) declare(ctx context.Context, declared Declared[syntax.Dataset]) 
 		return nil
 	}
 	name := strings.ToLower(s.Text)
-	d.sink = &stream.Sink{App: "tarn-pipeline:" + name, Journal: &stream.Journal{Store: g.store, Dir: "_pipeline/" + name}, Tables: map[string]*stream.Table{}, Exclusive: s.Kind == syntax.MaterializedView}
+	d.sink = &stream.Sink{App: "tarn-pipeline:" + name, Journal: &stream.Journal{Store: g.store, Dir: JournalsName + "/" + name}, Tables: map[string]*stream.Table{}, Exclusive: s.Kind == syntax.MaterializedView}
 	for _, suffix := range stream.Suffixes {
 		if d.sink.Tables[suffix], err = g.openOwn(ctx, s.Text+suffix); err != nil {
 			return err

@@ -17,7 +17,9 @@ func (d *Dataset) Reads() (names []string) {
 	for _, f := range d.Flows {
 		for name, r := range f.reads {
 			isOwn := !slices.ContainsFunc(f.views, func(view *Dataset) bool { return view.Flows[0].reads[name] != nil })
-			if r != nil && r.owner == nil && isOwn {
+			if r != nil && r.topic != nil && isOwn {
+				names = append(names, r.key)
+			} else if r != nil && r.owner == nil && isOwn {
 				names = append(names, env.Redact(name.Text))
 			}
 		}

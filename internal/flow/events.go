@@ -20,6 +20,9 @@ import (
 // EventsName is that of the event log's table, beside the datasets'.
 const EventsName = "_events"
 
+// JournalsName is that of the folder beside them, which has a journal for each.
+const JournalsName = "_pipeline"
+
 // The kinds of event. Only updates, failures and vacuums go to the log.
 const (
 	Updated  = "updated"

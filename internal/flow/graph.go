@@ -26,11 +26,13 @@ type Graph struct {
 	*Definition
 	// Datasets are such that each comes after those that it reads.
 	Datasets []*Dataset
-	byName   map[string]*Dataset
-	storage  string
-	store    storage.Store
-	events   *eventLog
-	tables   map[string]*stream.Table
+	// SourcesWithin, if set, is how long Status waits for those of a dataset.
+	SourcesWithin time.Duration
+	byName        map[string]*Dataset
+	storage       string
+	store         storage.Store
+	events        *eventLog
+	tables        map[string]*stream.Table
 	// schema is Schema in full, and listed has the tables that belong in it.
 	schema catalog.Name
 	listed []*catalog.Table

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -26,6 +27,9 @@ type Status struct {
 	Failure  string
 	Warnings []string
 }
+
+// NoAnswer is the warning about a source that takes longer than SourcesWithin.
+const NoAnswer = "a source has not answered in time, so the lag is unknown"
 
 // backlogs returns what the dataset has not read of each input, by the table if it is one.
 func (d *Dataset) backlogs(ctx context.Context, journal *stream.Journal, visit func(*read, stream.Backlog, error)) {
@@ -138,7 +142,12 @@ func (s *Status) examine(ctx context.Context, d *Dataset) error {
 	if errors.Is(obstacle, stream.ErrOvertaken) || d.Kind == syntax.MaterializedView && d.sink.Journal.Last != nil {
 		obstacle = nil
 	}
-	d.backlogs(ctx, d.sink.Journal, func(_ *read, backlog stream.Backlog, err error) {
+	asking, cancel := context.WithTimeout(ctx, cmp.Or(d.graph.SourcesWithin, math.MaxInt64))
+	defer cancel()
+	d.backlogs(asking, d.sink.Journal, func(_ *read, backlog stream.Backlog, err error) {
+		if asking.Err() != nil {
+			backlog.Warning, err = NoAnswer, nil
+		}
 		if behindSince(backlog.Since); backlog.Warning != "" {
 			s.Warnings = append(s.Warnings, backlog.Warning)
 		}
@@ -146,7 +155,7 @@ func (s *Status) examine(ctx context.Context, d *Dataset) error {
 	})
 	if obstacle != nil {
 		s.Failure = d.advise(ctx, obstacle).Error()
-	} else if s.Lag == 0 && d.sink.Journal.Last != nil && d.sink.Journal.Last.Definition == d.definition() { // whatever failed is no longer waiting
+	} else if s.Lag == 0 && asking.Err() == nil && d.sink.Journal.Last != nil && d.sink.Journal.Last.Definition == d.definition() { // whatever failed is no longer waiting
 		s.Failure = ""
 	}
 	return ctx.Err()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -23,6 +24,8 @@ const (
 // contents are the names of what a lake holds, in order.
 type contents struct {
 	tables, pipelines []string
+	// locations are those of the catalogs' tables.
+	locations []string
 	// gaps say where some may have been missed.
 	gaps []string
 }
@@ -31,7 +34,7 @@ func (l *lake) discover(ctx context.Context) (*contents, error) {
 	c := &contents{}
 	for _, f := range l.fences {
 		search := c.searchFolder
-		if f.root == nil {
+		if !f.isLocal {
 			search = c.searchStore
 		}
 		if err := search(ctx, f); err != nil {
@@ -53,7 +56,7 @@ var errTooLarge = errors.New("it is too large to search whole; give tarn ui a na
 // searchFolder follows no link, and does not look inside tables.
 func (c *contents) searchFolder(ctx context.Context, f *fence) error {
 	looks := 0
-	return fs.WalkDir(f.root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+	return fs.WalkDir(os.DirFS(f.whole), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			c.gaps = append(c.gaps, fmt.Sprintf("%s: %v", f.name(name), errors.Unwrap(err)))
@@ -66,7 +69,7 @@ func (c *contents) searchFolder(ctx context.Context, f *fence) error {
 		case name != "." && (entry.Name()[0] == '.' || entry.Name() == "node_modules"):
 			return fs.SkipDir
 		}
-		if log, err := f.root.Lstat(path.Join(name, protocol.LogFolder)); err == nil && !log.Mode().IsRegular() {
+		if log, err := os.Lstat(path.Join(f.whole, name, protocol.LogFolder)); err == nil && !log.Mode().IsRegular() {
 			c.tables = append(c.tables, f.name(name))
 			return fs.SkipDir
 		}
@@ -113,7 +116,7 @@ func (c *contents) searchCatalog(ctx context.Context, l *lake, name catalog.Name
 		for _, e := range entries {
 			if e.Foreign == "" {
 				c.tables = append(c.tables, name.String()+"."+e.Table)
-				l.admit(e.Location)
+				c.locations = append(c.locations, e.Location)
 			}
 		}
 	}

@@ -26,8 +26,7 @@ var (
 type fence struct {
 	// given is as the user spelt it, and whole is absolute and free of links.
 	given, whole string
-	// root is nil for a URL.
-	root *os.Root
+	isLocal      bool
 }
 
 func newFence(location string) (f *fence, err error) {
@@ -40,9 +39,8 @@ func newFence(location string) (f *fence, err error) {
 		_, err = env.OpenStore(location)
 		return f, err
 	}
-	if f.given, err = env.LocalPath(location); err == nil {
-		f.root, err = os.OpenRoot(f.whole)
-	}
+	f.isLocal = true
+	f.given, err = env.LocalPath(location)
 	return f, err
 }
 
@@ -50,16 +48,10 @@ func wholeName(location string) string {
 	return strings.TrimSuffix(catalog.Resolved(location), "/") + "/"
 }
 
-func (f *fence) close() {
-	if f.root != nil {
-		_ = f.root.Close()
-	}
-}
-
 // name returns what a user would call something within.
 func (f *fence) name(within string) string {
 	switch {
-	case f.root != nil:
+	case f.isLocal:
 		return filepath.Join(f.given, filepath.FromSlash(within))
 	case within == ".":
 		return f.given
@@ -67,16 +59,16 @@ func (f *fence) name(within string) string {
 	return f.given + "/" + within
 }
 
-// find returns the path of a location within the fence, after any links.
-func (f *fence) find(location string) (within string, isInside bool) {
-	within, isInside = strings.CutPrefix(wholeName(location), f.whole)
+// holds returns where something is within the fence, given its wholeName.
+func (f *fence) holds(whole string) (within string, isInside bool) {
+	within, isInside = strings.CutPrefix(whole, f.whole)
 	within = path.Clean(within)
 	return within, isInside && fs.ValidPath(within)
 }
 
-// store returns that of a path that find has given. A remote one refuses names that lead up, and has no links.
+// store returns that of a path that holds has given. A remote one refuses names that lead up, and has no links.
 func (f *fence) store(within string) (storage.Store, error) {
-	if f.root == nil {
+	if !f.isLocal {
 		return env.OpenStore(strings.TrimSuffix(f.whole+within, "/."))
 	}
 	plain, err := storage.Local(filepath.Join(f.whole, within))
@@ -90,18 +82,24 @@ type fencedStore struct {
 	dir   string
 }
 
-// through makes a call of the root, which takes only relative links. So a name that it refuses is resolved, and tried again.
-func through[T any](s *fencedStore, name string, call func(string) (T, error)) (T, error) {
+// through makes a call of the fence's root, which is opened each time, since its folder may have been made anew.
+// A root takes only relative links, so a name that it refuses is resolved, and tried again.
+func through[T any](s *fencedStore, name string, call func(*os.Root, string) (T, error)) (result T, _ error) {
+	root, err := os.OpenRoot(s.fence.whole)
+	if err != nil {
+		return result, err
+	}
+	defer root.Close()
 	name = path.Join(s.dir, name)
-	result, err := call(name)
+	result, err = call(root, name)
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		return result, err
 	}
-	within, isInside := s.fence.find(filepath.Join(s.fence.whole, name))
+	within, isInside := s.fence.holds(wholeName(filepath.Join(s.fence.whole, name)))
 	if !isInside {
 		return result, fmt.Errorf("%s: %w", s.fence.name(name), errOutside)
 	}
-	return call(within)
+	return call(root, within)
 }
 
 type fencedObject struct {
@@ -119,7 +117,7 @@ func (s *fencedStore) Open(ctx context.Context, name string, _ int64) (storage.O
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	file, err := through(s, name, s.fence.root.Open)
+	file, err := through(s, name, (*os.Root).Open)
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +129,7 @@ func (s *fencedStore) Open(ctx context.Context, name string, _ int64) (storage.O
 }
 
 func (s *fencedStore) Stat(ctx context.Context, name string) (storage.Info, error) {
-	stat, err := through(s, name, s.fence.root.Stat)
+	stat, err := through(s, name, (*os.Root).Stat)
 	if err != nil {
 		return storage.Info{}, err
 	}

@@ -96,6 +96,26 @@ func TestACatalogShowsItsTablesAndNoOthers(t *testing.T) {
 	b.get(404, "/table", "name", "lake.shop.none")
 	b.get(403, "/table", "name", "lake.staff.pay")
 	b.get(403, "/table", "name", "warehouse/staff/pay")
+	b.get(403, "/table", "name", "elsewhere")
+
+	for clone, source := range map[string]string{"copy": "elsewhere", "leak": "warehouse/staff/pay"} {
+		snapshot := Must(Must(tarn.Open(t.Context(), source, nil)).Latest(t.Context()))
+		Must(snapshot.Clone(t.Context(), Must(tarn.NewTable("warehouse/shop/"+clone, nil)), &tarn.CloneOptions{Shallow: true}))
+	}
+	b.get(200, "/table/rows", "name", "lake.shop.copy").shows("west")
+	b.get(403, "/table/rows", "name", "lake.shop.leak").hides("classified")
+}
+
+func TestAPathThatIsMadeAnewIsReadAnew(t *testing.T) {
+	t.Chdir(t.TempDir())
+	newTable(t, "t", sales("north", 1, 1), nil)
+	b := browse(t, "t")
+	b.get(200, "/table/rows", "name", "t").shows("north")
+	Check(os.RemoveAll("t"))
+	b.get(404, "/table/rows", "name", "t")
+	newTable(t, "t", sales("south", 1, 2), nil)
+	b.get(200, "/table/rows", "name", "t").shows("south")
+	SameLines(t, b.get(200, "/").rows(0, 1), []string{"t|2"})
 }
 
 func TestAURLShowsTheTablesUnderIt(t *testing.T) {

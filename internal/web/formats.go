@@ -16,7 +16,7 @@ import (
 // formats are the templates' functions. All that comes from a table or a user passes through text or cut.
 func formats(zone *time.Location) template.FuncMap {
 	return template.FuncMap{
-		"text": output.Printable, "cut": cut, "link": link, "size": literal.ByteSize, "rate": rate,
+		"text": output.Printable, "cut": cut, "ending": ending, "link": link, "size": literal.ByteSize, "rate": rate,
 		"number": func(n any) string {
 			if v := reflect.Indirect(reflect.ValueOf(n)); v.IsValid() {
 				return literal.Grouped(v.Int())
@@ -45,6 +45,14 @@ func cut(limit int, s string) string {
 		if count++; count > limit {
 			return output.Printable(s[:i]) + "…"
 		}
+	}
+	return output.Printable(s)
+}
+
+// ending is cut for a path, whose end tells it from others.
+func ending(limit int, s string) string {
+	if runes := []rune(s); len(runes) > limit {
+		return "…" + output.Printable(string(runes[len(runes)-limit:]))
 	}
 	return output.Printable(s)
 }

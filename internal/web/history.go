@@ -62,6 +62,9 @@ func history(ctx context.Context, v visit) (any, error) {
 		row := &d.Commits[i]
 		row.AddedShare, row.UpdatedShare, row.RemovedShare = share(orZero(row.Added), most), share(orZero(row.Updated), most), share(orZero(row.Removed), most)
 	}
+	if len(commits) > 0 && d.Older < 0 {
+		d.Commits[0].Previous = -1
+	}
 	slices.Reverse(d.Commits)
 	return d, nil
 }
@@ -93,6 +96,9 @@ func (r *rowCounter) count(ctx context.Context, c *deltalog.Commit, row *commitR
 		}
 	}
 	if added, removed, known := r.byFiles(c); known {
+		if recorded := row.Added; recorded != nil && *recorded < added && added-*recorded <= removed { // the others were only copied
+			added, removed = *recorded, removed-(added-*recorded)
+		}
 		row.Added, row.Updated, row.Removed = &added, new(int64), &removed
 	}
 	return nil

@@ -78,13 +78,10 @@ func (s *summary) fill(ctx context.Context, l *lake) error {
 	return s.describe(ctx, snapshot)
 }
 
-func (s *summary) describe(ctx context.Context, snapshot *tarn.Snapshot) error {
+func (s *summary) describe(ctx context.Context, snapshot *tarn.Snapshot) (err error) {
 	_, log := inside.Snapshot(snapshot)
-	millis, err := log.CommitMillis(ctx)
-	if err != nil {
-		return err
-	}
-	if s.Version = snapshot.Version(); millis > 0 { // a checkpoint alone has no time
+	s.Version = snapshot.Version()
+	if millis, err := log.CommitMillis(ctx); err == nil && millis > 0 { // a checkpoint alone has no time
 		s.Updated = time.UnixMilli(millis)
 	}
 	s.Description, err = snapshot.Describe(ctx)

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/tarn/tarn"
 	"github.com/tarn/tarn/internal/catalog"
@@ -27,27 +29,37 @@ type lake struct {
 	// schemas are those of catalogs. One without a Schema stands for all of its catalog's.
 	schemas []catalog.Name
 
-	mu sync.Mutex
-	// listed has, by their locations, the catalogs' tables that have been seen.
-	listed  map[string]*fence
+	mu      sync.Mutex
 	handles map[string]*tarn.Table
+	// listed are the catalogs' tables as of listedAt.
+	listed   []*fence
+	listedAt time.Time
 }
 
 func openLake(ctx context.Context, o Options) (*lake, error) {
-	l := &lake{Options: o, listed: map[string]*fence{}, handles: map[string]*tarn.Table{}}
+	l := &lake{Options: o, handles: map[string]*tarn.Table{}}
 	for _, path := range o.Paths {
-		f, err := newFence(path)
-		if err == nil {
-			l.fences = append(l.fences, f)
-		} else if errors.Is(err, fs.ErrNotExist) {
-			err = l.addSchema(ctx, path)
-		}
-		if err != nil {
-			l.close()
+		if err := l.add(ctx, path); err != nil {
 			return nil, fmt.Errorf("%s: %w", env.Redact(path), err)
 		}
 	}
 	return l, nil
+}
+
+func (l *lake) add(ctx context.Context, path string) error {
+	f, err := newFence(path)
+	if err == nil && f.isLocal {
+		switch stat, err := os.Stat(f.given); {
+		case errors.Is(err, fs.ErrNotExist):
+			return l.addSchema(ctx, path)
+		case err != nil:
+			return err
+		case !stat.IsDir():
+			return errs.New(errs.ErrInvalid, "it is a file; give a folder, a URL or a catalog that holds tables")
+		}
+	}
+	l.fences = append(l.fences, f)
+	return err
 }
 
 func (l *lake) addSchema(ctx context.Context, text string) error {
@@ -71,74 +83,76 @@ func (l *lake) addSchema(ctx context.Context, text string) error {
 	return err
 }
 
-func (l *lake) close() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, f := range l.fences {
-		f.close()
-	}
-	for _, f := range l.listed {
-		f.close()
-	}
-}
-
-// admit makes a catalog's table a place that may be read.
-func (l *lake) admit(location string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.listed[location] == nil && location != "" {
-		if f, err := newFence(location); err == nil { // opening the table reports the fault
-			l.listed[location] = f
-		}
-	}
-}
-
-// locate returns the fence that holds a location, and its path there.
+// locate returns the path that holds a location, and where it is within.
 func (l *lake) locate(location string) (*fence, string, error) {
+	return locateAmong(l.fences, location)
+}
+
+func locateAmong(fences []*fence, location string) (*fence, string, error) {
 	whole, err := catalog.Absolute(location)
 	if err != nil || whole == "" {
 		return nil, "", errs.New(errs.ErrInvalid, "%q is no path or URL", env.Redact(location))
 	}
-	fences := slices.Clone(l.fences)
-	l.mu.Lock()
-	for _, f := range l.listed {
-		fences = append(fences, f)
-	}
-	l.mu.Unlock()
 	whole = wholeName(whole)
 	for _, f := range fences {
-		if !strings.HasPrefix(whole, f.whole) {
-			continue
-		}
-		if within, isInside := f.find(whole); isInside {
+		if within, isInside := f.holds(whole); isInside {
 			return f, within, nil
 		}
 	}
 	return nil, "", fmt.Errorf("%s: %w", env.Redact(location), errOutside)
 }
 
-func (l *lake) store(location string) (storage.Store, error) {
-	f, within, err := l.locate(location)
+// elsewhere opens a folder in which a log names files, as a shallow clone's does. It may be that of another of the catalogs' tables.
+func (l *lake) elsewhere(folder string) (storage.Store, error) {
+	f, within, err := l.locate(folder)
+	if err != nil {
+		f, within, err = locateAmong(l.listedTables(), folder)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return f.store(within)
 }
 
+func (l *lake) listedTables() []*fence {
+	const fresh = 5 * time.Second
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if time.Since(l.listedAt) < fresh {
+		return l.listed
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), fresh)
+	defer cancel()
+	var c contents
+	for _, schema := range l.schemas {
+		_ = c.searchCatalog(ctx, l, schema) // what cannot be listed is not shown
+	}
+	l.listed, l.listedAt = nil, time.Now()
+	for _, location := range c.locations {
+		if f, err := newFence(location); err == nil {
+			l.listed = append(l.listed, f)
+		}
+	}
+	return l.listed
+}
+
 // table opens one by its name in a catalog that is shown, or else by its location.
 func (l *lake) table(ctx context.Context, text string) (*tarn.Table, error) {
-	location, options, entry := text, l.Tables, (*env.Entry)(nil)
+	location, fences, options, entry := text, l.fences, l.Tables, (*env.Entry)(nil)
 	if name, isShown := l.inCatalog(text); isShown {
 		named, err := l.Catalogs.Open(ctx, name, &l.Tables)
 		if err != nil {
 			return nil, err
 		}
-		l.admit(named.Entry.Location)
-		location, options.Store, entry = named.Entry.Location, named.Entry.Store, &env.Entry{Name: text}
+		own, err := newFence(named.Entry.Location)
+		if err != nil {
+			return nil, err
+		}
+		location, fences, options.Store, entry = named.Entry.Location, []*fence{own}, named.Entry.Store, &env.Entry{Name: text}
 		text += " " + named.Entry.ID
 	}
-	f, within, err := l.locate(location)
-	if err == nil && options.Store == nil && f.root != nil {
+	f, within, err := locateAmong(fences, location)
+	if err == nil && options.Store == nil && f.isLocal {
 		options.Store, err = f.store(within)
 	}
 	if err != nil {
@@ -155,7 +169,7 @@ func (l *lake) table(ctx context.Context, text string) (*tarn.Table, error) {
 		return nil, err
 	}
 	e := inside.Table(t).Env
-	if e.Entry, e.Elsewhere = entry, l.store; f.root != nil {
+	if e.Entry, e.Elsewhere = entry, l.elsewhere; f.isLocal {
 		e.Root = f.whole + within
 	}
 	if len(l.handles) >= keptHandles {

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tarn/tarn"
@@ -20,14 +22,15 @@ import (
 const (
 	shownUpdates     = 40
 	shownQuarantined = 10
+	sourcesWithin    = 3 * time.Second
 )
 
 type pipelineData struct {
-	Title      string
-	Graph      *drawing
-	Datasets   []datasetRow
-	Rates      []rates
-	Quarantine []quarantined
+	Title, Warning string
+	Graph          *drawing
+	Datasets       []datasetRow
+	Rates          []rates
+	Quarantine     []quarantined
 }
 
 type datasetRow struct {
@@ -64,7 +67,10 @@ func (s *Site) pipeline(ctx context.Context, p *page) error {
 	}
 	defer g.Close()
 	d := &pipelineData{Title: g.Name}
-	p.Data = d
+	p.Data, g.SourcesWithin = d, sourcesWithin
+	if _, err := pipeline.Load(filepath.Clean(p.Name), s.Variables); err != nil { // a variable may be meant for another pipeline
+		d.Warning = err.Error()
+	}
 	defer func() { d.Graph = draw(g, d.Datasets) }() // with or without the state
 	events, err := s.readEvents(ctx, g)
 	if err != nil {
@@ -101,15 +107,32 @@ func (s *Site) loadPipeline(ctx context.Context, dir string) (*flow.Graph, error
 			return nil, err
 		}
 	}
+	if err := s.checkConfig(dir); err != nil {
+		return nil, err
+	}
 	maps.Copy(p.Variables, s.Variables)
 	p.Options, p.Config = s.Tables, s.Config
 	return flow.GraphOf(ctx, p)
+}
+
+// checkConfig refuses a config file that the user has only come across, since it may send the environment's secrets to any server.
+func (s *Site) checkConfig(dir string) error {
+	file := filepath.Join(dir, catalog.ConfigFile)
+	if _, err := os.Lstat(file); err != nil || s.Config != "" {
+		return nil
+	}
+	if !slices.ContainsFunc(s.fences, func(f *fence) bool { return f.whole == wholeName(dir) }) {
+		return errs.New(errOutside, "the pipeline has its own %s, whose catalogs may be sent your credentials; if you trust it, give %s to tarn ui as a path", catalog.ConfigFile, dir)
+	}
+	_, _, err := s.locate(file)
+	return err
 }
 
 // readEvents first checks that all that the state is made from may be shown.
 func (s *Site) readEvents(ctx context.Context, g *flow.Graph) (events []flow.Event, err error) {
 	folders := []string{""}
 	for _, d := range g.Datasets {
+		folders = append(folders, flow.JournalsName+"/"+strings.ToLower(d.Text))
 		for _, suffix := range stream.Suffixes {
 			folders = append(folders, d.Text+suffix+"/"+protocol.LogFolder)
 		}
@@ -159,6 +182,8 @@ func stateOf(s flow.Status) string {
 	switch {
 	case s.Failure != "":
 		return "failed"
+	case slices.Contains(s.Warnings, flow.NoAnswer):
+		return "unknown"
 	case s.Version < 0:
 		return "new"
 	case s.Lag > 0:

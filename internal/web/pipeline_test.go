@@ -3,6 +3,7 @@
 package web_test
 
 import (
+	"net"
 	"os"
 	"strings"
 	"testing"
@@ -65,4 +66,23 @@ func TestAPipelineShowsNothingFromOutsideThePaths(t *testing.T) {
 	save("private.txt", "classified")
 	Check(os.Symlink("../private.txt", "shop/linked.sql"))
 	b.get(403, "/pipeline", "name", "shop").hides("classified")
+}
+
+func TestAPipelinesOwnConfigIsReadOnlyIfItsFolderWasGiven(t *testing.T) {
+	newPipeline(t, "lake")
+	arrive("a.csv", "1,\n")
+	save("shop/tarn.yml", "catalogs: {}")
+	browse(t, ".").get(403, "/pipeline", "name", "shop").shows("its own tarn.yml")
+	browse(t, "shop").get(200, "/pipeline", "name", "shop")
+	Check(os.Rename("shop/tarn.yml", "private.yml"))
+	Check(os.Symlink("../private.yml", "shop/tarn.yml"))
+	browse(t, "shop").get(403, "/pipeline", "name", "shop")
+}
+
+func TestASilentBrokerLeavesTheLagUnknown(t *testing.T) {
+	newPipeline(t, "lake")
+	silent := Must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"))
+	defer silent.Close()
+	save("shop/all.sql", "CREATE STREAMING TABLE raw AS SELECT * FROM STREAM read_kafka(bootstrapServers => '"+silent.Addr().String()+"', subscribe => 'clicks')")
+	browse(t, ".").get(200, "/pipeline", "name", "shop").shows("clicks source", "raw unknown ?", "the lag is unknown")
 }

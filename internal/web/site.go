@@ -67,10 +67,7 @@ func New(ctx context.Context, o Options) (*Site, error) {
 }
 
 // Close ends the work that pages have left running.
-func (s *Site) Close() {
-	s.exams.stop()
-	s.close()
-}
+func (s *Site) Close() { s.exams.stop() }
 
 // Serve answers requests until the context ends, which is no error.
 func (s *Site) Serve(ctx context.Context, listener net.Listener) error {

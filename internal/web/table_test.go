@@ -46,6 +46,12 @@ func TestTheTimelineCountsRowsWhetherOrNotCommitsRecordThem(t *testing.T) {
 	SameLines(t, browse(t, ".").get(200, "/table/history", "name", "t").rows(0, 1, 2, 3, 4),
 		[]string{"5|RESTORE|8|0|5", "4|WRITE|5|0|11", "3|OPTIMIZE|0|0|0", "2|MERGE|3|1|0", "1|DELETE|0|0|2", "0|WRITE|10|0|0"})
 
+	Must(table.Write(ctx, tarn.FromStructs(sales("east", 3, 9)), &tarn.WriteOptions{Mode: tarn.Overwrite}))
+	name := "t/" + deltalog.CommitName(6) // as delta-rs records one that replaces a row and copies six
+	save(name, regexp.MustCompile(`"operationMetrics":\{.*?\}`).ReplaceAllString(string(Must(os.ReadFile(name))), `"operationMetrics":{"num_added_rows":1}`))
+	Equal(t, browse(t, ".").get(200, "/table/history", "name", "t").rows(2, 3, 4)[0], "1|0|2")
+	Check(os.Remove(name))
+
 	rewrite := func(pattern string) {
 		for version := range int64(6) {
 			name := "t/" + deltalog.CommitName(version)
@@ -136,4 +142,12 @@ func TestContentStaysText(t *testing.T) {
 	}
 	b.get(200, "/table/rows", "name", markup, "version", "1").shows(markup+`\u202e\x1b`, "éé…")
 	b.get(400, "/table/rows", "name", markup, "where", markup).hides("<img")
+}
+
+func TestATableWithOnlyACheckpointOpens(t *testing.T) {
+	t.Chdir(t.TempDir())
+	Must(newTable(t, "t", sales("north", 1, 2), &tarn.WriteOptions{Properties: map[string]string{"delta.enableInCommitTimestamps": "true"}}).Checkpoint(t.Context()))
+	Check(os.Remove("t/" + deltalog.CommitName(0)))
+	browse(t, ".").get(200, "/table", "name", "t").shows("Rows 2")
+	browse(t, ".").get(200, "/table/history", "name", "t").shows("cleaned up")
 }
