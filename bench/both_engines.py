@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import memory
 import pipelines
 import polars as pl
 from harness import Bench, digest
@@ -22,7 +23,7 @@ CLUSTER = Path(__file__).resolve().parent.parent / "interop/spark_cluster.py"
 FULL, UPDATE, IDLE = "Pipeline: full refresh", "Pipeline: update of recent rows", "Pipeline: nothing to do"
 MERGE = "Merge of all of lineitem, 0.5% of it changed"
 
-Runs = dict[str, list[tuple[float, int]]]
+Runs = dict[str, list[memory.Cost]]
 
 
 @contextlib.contextmanager
@@ -43,21 +44,6 @@ def cluster(folder: Path) -> Iterator[str]:
         script.wait()
 
 
-def timed(bench: Bench, *arguments: str | Path) -> tuple[float, int]:
-    """Return a command's seconds and peak memory. A child starts with its parent's peak, so it is watched instead."""
-    os.sync()
-    start, peak = time.perf_counter(), 0
-    with subprocess.Popen([bench.tools / "bin/tarn", *arguments, "--quiet"]) as process:
-        while process.poll() is None:
-            for line in Path(f"/proc/{process.pid}/status").read_text(encoding="utf-8").splitlines():
-                if line.startswith("VmHWM:"):
-                    peak = 1024 * int(line.split()[1])
-            time.sleep(0.005)
-    if process.returncode:
-        sys.exit(f"{TITLE}: {arguments} failed")
-    return time.perf_counter() - start, peak
-
-
 def digest_of(table: Path) -> object:
     return digest(pl.DataFrame(pipelines.rows_of(table).read_all()))
 
@@ -66,16 +52,16 @@ def measure(bench: Bench, scratch: Path, engine: list[str]) -> tuple[Runs, list[
     """Return the runs of each job, and digests of the tables that they leave."""
     folder, table, runs = scratch / "pipeline", scratch / "lineitem", Runs()
     pipelines.create(bench, folder, scratch / "bronze.parquet")
-    timed(bench, "pipeline", "run", folder, *engine)
+    bench.timed("pipeline", "run", folder, *engine)
     for _ in range(ROUNDS):
-        refresh = timed(bench, "pipeline", "run", folder, "--full-refresh", "silver,gold", *engine)
+        refresh = bench.timed("pipeline", "run", folder, "--full-refresh", "silver,gold", *engine)
         runs.setdefault(FULL, []).append(refresh)
         pipelines.change(bench, folder, pipelines.CHANGES["Recent rows"])
         for job in (UPDATE, IDLE):
-            runs.setdefault(job, []).append(timed(bench, "pipeline", "run", folder, *engine))
+            runs.setdefault(job, []).append(bench.timed("pipeline", "run", folder, *engine))
         shutil.rmtree(table, ignore_errors=True)
         bench.tarn("write", table, bench.tools / "tpch/lineitem.parquet", "--deletion-vectors")
-        merge = timed(bench, "merge", table, scratch / "changed.parquet", "--key=l_orderkey,l_linenumber", *engine)
+        merge = bench.timed("merge", table, scratch / "changed.parquet", "--key=l_orderkey,l_linenumber", *engine)
         runs.setdefault(MERGE, []).append(merge)
     digests = [digest_of(path) for path in (folder / "lake/silver", folder / "lake/gold", table)]
     shutil.rmtree(folder)

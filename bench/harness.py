@@ -9,6 +9,7 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import memory
 import peers
 import polars as pl
 import pyarrow as pa
@@ -65,6 +66,9 @@ class Bench:
 
     def tarn(self, *arguments: str | Path) -> bytes:
         return subprocess.run([self.tools / "bin/tarn", *arguments], check=True, stdout=subprocess.PIPE).stdout
+
+    def timed(self, *arguments: str | Path) -> memory.Cost:
+        return memory.run([self.tools / "bin/tarn", *arguments, "--quiet"])[0]
 
     def work(
         self,

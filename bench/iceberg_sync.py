@@ -1,12 +1,10 @@
 """The first Iceberg sync of a table with many files, and one after an append."""
 
 import shutil
-import statistics
-import subprocess
 import sys
-import time
 from pathlib import Path
 
+import memory
 import polars as pl
 import pyarrow.parquet
 from harness import ROUNDS, Bench
@@ -31,22 +29,21 @@ def prepare(bench: Bench, table: Path) -> None:
     bench.tarn("checkpoint", table)
 
 
-def sync(bench: Bench, table: Path) -> tuple[float, int]:
-    """Return the whole command's seconds, and the bytes that it adds to the metadata."""
+def sync(bench: Bench, table: Path) -> tuple[memory.Cost, int]:
+    """Return the whole command's cost, and the bytes that it adds to the metadata."""
 
     def size() -> int:
         return sum(file.stat().st_size for file in table.glob("metadata/*"))
 
-    before, start = size(), time.perf_counter()
-    subprocess.run([bench.tools / "bin/tarn", "iceberg", "sync", table, "--quiet"], check=True)
-    return time.perf_counter() - start, size() - before
+    before = size()
+    return bench.timed("iceberg", "sync", table), size() - before
 
 
 def report(bench: Bench, scratch: Path) -> None:
     table, row = scratch / "many_files", scratch / "one_row.parquet"
     prepare(bench, table)
     pl.read_parquet(bench.tools / "tpch/lineitem.parquet", n_rows=1).with_columns(part=0).write_parquet(row)
-    runs: dict[str, list[tuple[float, int]]] = {"The first sync": [], "After one append": []}
+    runs: dict[str, list[tuple[memory.Cost, int]]] = {"The first sync": [], "After one append": []}
     for _ in range(ROUNDS):
         shutil.rmtree(table / "metadata", ignore_errors=True)
         runs["The first sync"].append(sync(bench, table))
@@ -55,9 +52,7 @@ def report(bench: Bench, scratch: Path) -> None:
     counts = [task.file.record_count for task in StaticTable.from_metadata(str(table)).scan().plan_files()]
     if (len(counts), sum(counts)) != (FILES + ROUNDS, FILES * ROWS_EACH + ROUNDS):
         sys.exit(f"{TITLE}: PyIceberg finds {sum(counts)} rows in {len(counts)} files")
-    print(f"\n### {TITLE}\n\n| Job | Median | Range | Metadata written |\n|---|--:|--:|--:|")
+    print(f"\n### {TITLE}\n\n| Job | Median | Range | Peak memory | Metadata written |\n|---|--:|--:|--:|--:|")
     for job, results in runs.items():
-        times = [1000 * seconds for seconds, _ in results]
-        spread = f"{min(times):,.0f} to {max(times):,.0f}"
-        print(f"| {job} | {statistics.median(times):,.0f} ms | {spread} | {results[-1][1] / 1e3:,.0f} kB |", flush=True)
+        print(f"| {job} | {memory.cells([cost for cost, _ in results])} | {results[-1][1] / 1e3:,.0f} kB |", flush=True)
     shutil.rmtree(table)

@@ -1,5 +1,6 @@
 """Ingestion from a Kafka broker on the same cores: throughput, a mirror of a large table, latency and memory."""
 
+import functools
 import json
 import re
 import shutil
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import duckdb
 import kafka
+import memory
 import polars as pl
 from harness import ROUNDS, TARN, Bench, digest
 from pipelines import rows_of
@@ -30,45 +32,27 @@ def frame(table: Path) -> pl.DataFrame:
     return pl.DataFrame(rows_of(table).read_all())
 
 
-def memory_of(pid: int, measure: str) -> int:
-    found = re.findall(measure + r":\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
-    return 1024 * int(found[0]) if found else 0
-
-
-def drain(bench: Bench, *arguments: str | Path) -> tuple[float, int]:
-    """Return the whole command's seconds, and its peak memory."""
-    start, peak = time.perf_counter(), 0
-    with subprocess.Popen([bench.tools / "bin/tarn", "ingest", *arguments, "--once", "--quiet"]) as tarn:
-        while tarn.poll() is None:
-            peak = max(peak, memory_of(tarn.pid, "VmHWM"))
-            time.sleep(0.02)
-    if tarn.returncode:
-        sys.exit("tarn ingest failed")
-    return time.perf_counter() - start, peak
-
-
 def report_json(bench: Bench, broker: kafka.Broker, scratch: Path) -> None:
     url, ours, theirs = broker.create("clicks"), scratch / "our_clicks", scratch / "their_clicks"
     subprocess.run(broker.feed("clicks", "clicks", CLICKS), check=True)
     batches = {f"Python into delta-rs, {size:,} a batch": size for size in (100_000, 500_000)}
-    seconds: dict[str, list[float]] = {way: [] for way in [TARN, *batches]}
+    costs: dict[str, list[memory.Cost]] = {way: [] for way in [TARN, *batches]}
     for round_number in range(ROUNDS):
-        taken, peak = drain(bench, url, ours)
-        seconds[TARN].append(taken)
+        costs[TARN].append(bench.timed("ingest", url, ours, "--once"))
         for way, size in batches.items():
-            seconds[way].append(kafka.consume(broker, "clicks", CLICKS, theirs, size))
+            costs[way].append(memory.apart(functools.partial(kafka.consume, broker, "clicks", CLICKS, theirs, size)))
             if round_number == 0:
                 rows = frame(theirs).with_columns(pl.col("at").str.to_datetime(time_zone="UTC"))
                 if digest(frame(ours).cast(rows.schema)) != digest(rows):
                     sys.exit(f"{JSON}: {way} gave other rows")
             shutil.rmtree(theirs)
         shutil.rmtree(ours)
-    print(f"\n### {JSON}\n\n| Engine | Median | Range | Messages a second | Times Tarn's |\n|---|--:|--:|--:|--:|")
-    for way, times in seconds.items():
-        median, spread = statistics.median(times), f"{1000 * min(times):,.0f} to {1000 * max(times):,.0f}"
-        ratio = median / statistics.median(seconds[TARN])
-        print(f"| {way} | {1000 * median:,.0f} ms | {spread} | {CLICKS / median:,.0f} | {ratio:.2f} |")
-    print(f"\nTarn's peak memory is {peak / 1e6:,.0f} MB.", flush=True)
+    print(f"\n### {JSON}\n\n| Engine | Median | Range | Peak memory | Messages a second | Times Tarn's |")
+    print("|---|--:|--:|--:|--:|--:|")
+    for way, runs in costs.items():
+        median = memory.median_seconds(runs)
+        ratio = median / memory.median_seconds(costs[TARN])
+        print(f"| {way} | {memory.cells(runs)} | {CLICKS / median:,.0f} | {ratio:.2f} |", flush=True)
 
 
 @dataclass
@@ -91,7 +75,7 @@ def follow(bench: Bench, feed: list[str], url: str, table: Path, *flags: str) ->
                 while (table / f"_delta_log/{version:020}.json").exists():
                     watch.visible[version], version = time.time(), version + 1
                 if not watch.fed and time.time() > start + len(watch.memory):
-                    watch.memory.append(memory_of(tarn.pid, "VmRSS"))
+                    watch.memory.append(memory.size_of(tarn.pid, "VmRSS"))
                     watch.fed = 0 if feeder.poll() is None else time.time()
                 time.sleep(0.01)
         tarn.terminate()
@@ -108,7 +92,7 @@ def report_mirror(bench: Bench, broker: kafka.Broker, scratch: Path) -> None:
     print(f"\n### {MIRROR}\n\n| Job | Messages | Seconds | A second | Peak memory |\n|---|--:|--:|--:|--:|")
     for job, kind, count in [("Snapshot", "snapshot", TABLE_ROWS), ("Scattered changes", "changes", CHANGES)]:
         subprocess.run(broker.feed("orders", kind, count), check=True)
-        seconds, peak = drain(bench, url, table, *flags)
+        seconds, peak = bench.timed("ingest", url, table, *flags, "--once")
         print(f"| {job} | {count:,} | {seconds:.1f} | {count / seconds:,.0f} | {peak / 1e6:,.0f} MB |", flush=True)
     watch = follow(bench, broker.feed("orders", "changes", CHANGES, CHANGES, RATE), url, table, *flags)
     merges = [when for version, when in watch.visible.items() if actions_of(table, version, "txn")]

@@ -142,6 +142,13 @@ LOOKUPS: dict[str, Callable[[str, str], Iterable[Any]]] = {
 }
 
 
+SIEVES: dict[str, Callable[[str, str], Iterable[Any]]] = {
+    "Polars scan_delta with a filter": lambda table, where: [
+        as_arrow(pl.scan_delta(table).filter(pl.sql_expr(where)).collect())
+    ]
+}
+
+
 def with_spark(args: argparse.Namespace, rows: Any) -> tuple[Callable[[], object], Callable[[], object]]:
     spark, table = spark_session(args.target), f"delta.`{args.target}`"
     statement = f"DELETE FROM {table} WHERE {args.where}"
@@ -161,7 +168,7 @@ def with_spark(args: argparse.Namespace, rows: Any) -> tuple[Callable[[], object
 
 def scan(way: str, table: str, where: str, dump: str) -> None:
     writer = None
-    for batch in LOOKUPS[way](table, where) if where else SCANS[way](table):
+    for batch in (LOOKUPS | SIEVES)[way](table, where) if where else SCANS[way](table):
         if dump:
             rows = pa.table(batch)
             writer = writer or pa.ipc.new_stream(dump, rows.schema)

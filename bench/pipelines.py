@@ -1,14 +1,13 @@
 """A pipeline's update after 0.1% of its bronze table changes, beside a full refresh and an overwrite script."""
 
-import os
+import functools
 import shutil
-import statistics
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import duckdb
+import memory
 import polars as pl
 import pyarrow as pa
 from deltalake import DeltaTable, QueryBuilder, write_deltalake
@@ -64,36 +63,33 @@ def change(bench: Bench, folder: Path, where: str) -> None:
     bench.tarn("update", folder / "bronze", "--set", "quantity = quantity + 1", "--where", where)
 
 
-def measure(bench: Bench, folder: Path, where: str) -> dict[str, list[float]]:
-    ways: dict[str, Callable[[], object]] = {
-        UPDATE: lambda: bench.tarn("pipeline", "run", folder),
-        IDLE: lambda: bench.tarn("pipeline", "run", folder),
-        SCRIPT: lambda: overwrite(folder),
-        FULL: lambda: bench.tarn("pipeline", "run", folder, "--full-refresh", "silver,gold"),
+def measure(bench: Bench, folder: Path, where: str) -> dict[str, list[memory.Cost]]:
+    ways: dict[str, Callable[[], memory.Cost]] = {
+        UPDATE: lambda: bench.timed("pipeline", "run", folder),
+        IDLE: lambda: bench.timed("pipeline", "run", folder),
+        SCRIPT: lambda: memory.apart(functools.partial(overwrite, folder)),
+        FULL: lambda: bench.timed("pipeline", "run", folder, "--full-refresh", "silver,gold"),
     }
-    seconds: dict[str, list[float]] = {way: [] for way in ways}
+    costs: dict[str, list[memory.Cost]] = {way: [] for way in ways}
     ways[UPDATE]()
     for round_number in range(ROUNDS):
         change(bench, folder, where)
         for way, work in ways.items():
-            os.sync()
-            start = time.perf_counter()
-            work()
-            seconds[way].append(time.perf_counter() - start)
+            costs[way].append(work())
             if way == SCRIPT and round_number == 0:
                 check(folder)
-    return seconds
+    return costs
 
 
 def report(bench: Bench, scratch: Path) -> None:
     source, folder = scratch / "bronze.parquet", scratch / "pipeline"
     generate(source)
-    print(f"\n### {TITLE}\n\n| Change | Run | Median | Range | Times the update's |\n|---|---|--:|--:|--:|")
+    print(f"\n### {TITLE}\n\n| Change | Run | Median | Range | Peak memory | Times the update's |")
+    print("|---|---|--:|--:|--:|--:|")
     for kind, where in CHANGES.items():
         create(bench, folder, source)
-        seconds = measure(bench, folder, where)
-        for way, times in seconds.items():
-            median, spread = statistics.median(times), f"{1000 * min(times):,.0f} to {1000 * max(times):,.0f}"
-            ratio = median / statistics.median(seconds[UPDATE])
-            print(f"| {kind} | {way} | {1000 * median:,.0f} ms | {spread} | {ratio:.1f} |", flush=True)
+        costs = measure(bench, folder, where)
+        for way, runs in costs.items():
+            ratio = memory.median_seconds(runs) / memory.median_seconds(costs[UPDATE])
+            print(f"| {kind} | {way} | {memory.cells(runs)} | {ratio:.1f} |", flush=True)
         shutil.rmtree(folder)

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import memory
 import peers
 import polars as pl
 import pyarrow as pa
@@ -77,8 +78,8 @@ class Lake:
         if job.name == "upsert-copies":
             _, result = (self.upload(job.tables[way], f"table{run}") for run in (1, 2))
         source, target = (job.rows, table) if job.rows else (table, None)
-        seconds, _ = self.bench.work(job.name, way, source, target, job.repeats, None, job.where, self.proxy)
-        counts = json.load(urllib.request.urlopen(self.proxy))
+        seconds, peak_bytes = self.bench.work(job.name, way, source, target, job.repeats, None, job.where, self.proxy)
+        counts = json.load(urllib.request.urlopen(self.proxy)) | {"peak_bytes": peak_bytes}
         if check and job.expected is not None:
             if job.rows:
                 query = QueryBuilder().register("t", DeltaTable(result)).execute("SELECT * FROM t")
@@ -106,7 +107,7 @@ class Lake:
                 f"{1000 * median:,.0f} ms",
                 f"{1000 * min(times):,.0f} to {1000 * max(times):,.0f}",
             ]
-            cells += [f"{median / statistics.median(seconds[TARN]):.2f}"]
+            cells += [f"{median / statistics.median(seconds[TARN]):.2f}", memory.megabytes(count["peak_bytes"])]
             cells += [f"{count[name] / job.repeats:.0f}" for name in ("requests", "trips")]
             print("| " + " | ".join(cells) + " |", flush=True)
 
@@ -154,7 +155,9 @@ def report(bench: Bench, scratch: Path) -> None:
         serving(proxy_port, [str(bench.tools / "bin/latency"), proxy, direct, "30ms"], {}),
     ):
         lake = Lake(bench, f"http://{direct}", f"http://{proxy}")
-        print(f"\n### {TITLE}\n\n| Job | Engine | Median | Range | Times Tarn's | Requests | In sequence |")
-        print("|---|---|--:|--:|--:|--:|--:|")
+        print(
+            f"\n### {TITLE}\n\n| Job | Engine | Median | Range | Times Tarn's | Peak memory | Requests | In sequence |"
+        )
+        print("|---|---|--:|--:|--:|--:|--:|--:|")
         for job in jobs:
             lake.report(job)

@@ -18,6 +18,8 @@ from pathlib import Path
 import both_engines
 import iceberg_sync
 import ingest
+import memory
+import pages
 import peers
 import pipelines
 import polars as pl
@@ -33,6 +35,7 @@ SMALL_FILES = 1000
 APPENDS = 200
 KEY = ["l_orderkey", "l_linenumber"]
 DELETED = "l_partkey % 200 = 7"
+ONE_PART = "l_partkey = 123456"
 PLANNING = "Finding a row among a million files"
 FROM_CSV = "CSV to table"
 GROWTH = "24,612 one-row commits"
@@ -161,9 +164,8 @@ def report_csv(bench: Bench, scratch: Path) -> None:
 def report_growth(bench: Bench) -> None:
     runs = []
     for _ in range(3):
-        os.sync()
-        command = [str(bench.tools / "bin/worker"), f"--target={bench.target}", "growth"]
-        runs.append(json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout))
+        cost, output = memory.run([bench.tools / "bin/worker", f"--target={bench.target}", "growth"])
+        runs.append(json.loads(output) | {"peak_bytes": cost.peak_bytes})
         shutil.rmtree(bench.target)
     median = statistics.median
     measures = {
@@ -173,6 +175,7 @@ def report_growth(bench: Bench) -> None:
         "Milliseconds more to open and scan than if written at once": [
             1000 * (median(run["scans_grown"]) - median(run["scans_once"])) for run in runs
         ],
+        "Peak memory in MB": [run["peak_bytes"] / 1e6 for run in runs],
     }
     print(f"\n### {GROWTH}\n\n| Measure | Median | Range |\n|---|--:|--:|")
     for name, values in measures.items():
@@ -186,11 +189,21 @@ def prepare(bench: Bench, scratch: Path) -> list[Case]:
     save_stream(small, scratch / "small.arrow")
     bench.work("load", TARN, lineitem, scratch / "ours", 0)
     bench.work("load", next(iter(peers.LOADS)), lineitem, scratch / "theirs", 0)
-    scans = [TARN_REUSING, *peers.SCANS]
+    pl.read_parquet(lineitem).filter(pl.sql_expr(ONE_PART)).write_parquet(scratch / "part.parquet")
+    scans, sieves = [TARN_REUSING, *peers.SCANS], [*list(peers.LOOKUPS)[1:], *peers.SIEVES]
     return [
         Case("Parquet to table", "load", list(peers.LOADS), lineitem, 1, lineitem),
         Case("Full scan of the table that Tarn wrote", "scan", scans, scratch / "ours", 3, lineitem),
         Case("Full scan of the table that delta-rs wrote", "scan", scans, scratch / "theirs", 3, lineitem),
+        Case(
+            "A condition that skips no file",
+            "scan",
+            sieves,
+            scratch / "ours",
+            3,
+            scratch / "part.parquet",
+            where=ONE_PART,
+        ),
         Case(
             "25,000-row overwrite",
             "overwrite",
@@ -207,7 +220,10 @@ def prepare(bench: Bench, scratch: Path) -> list[Case]:
 def main() -> None:
     tools, pattern = Path(sys.argv[1]), sys.argv[2] if len(sys.argv) > 2 else ""
     print(
-        ", ".join(f"{name} {version(name)}" for name in ["deltalake", "polars", "pyarrow", "pyspark"]),
+        ", ".join(
+            f"{name} {version(name)}"
+            for name in ["deltalake", "polars", "pyarrow", "pyspark", "duckdb", "confluent-kafka"]
+        ),
         f"on {os.cpu_count()} cores",
     )
     with tempfile.TemporaryDirectory(dir=tools) as scratch:
@@ -232,6 +248,8 @@ def main() -> None:
             ingest.report(bench, Path(scratch), pattern)
         if re.search(pattern, iceberg_sync.TITLE):
             iceberg_sync.report(bench, Path(scratch))
+        if re.search(pattern, pages.TITLE):
+            pages.report(bench, Path(scratch))
         if re.search(pattern, remote.TITLE):
             remote.report(bench, Path(scratch))
 

@@ -12,6 +12,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import memory
+
 TITLE = "The 22 TPC-H queries"
 TABLES = ["customer", "lineitem", "nation", "orders", "part", "partsupp", "region", "supplier"]
 ROUNDS = 3
@@ -70,21 +72,23 @@ def report(tools: Path, scratch: Path) -> None:
     reference = json.loads(subprocess.run([program, "reference"], check=True, stdout=subprocess.PIPE).stdout)
     queries = json.dumps([query for query, _ in reference]).encode()
     runs: dict[str, list[list[float]]] = {way: [] for way in WAYS}
+    peaks = dict.fromkeys(WAYS, 0)
     for _ in range(ROUNDS):
         for way, (engine, folder) in WAYS.items():
             start: list[str | Path] = [program] if engine in ("tarn", "duckdb") else [sys.executable, __file__]
-            process = subprocess.run([*start, engine, scratch / folder], input=queries, stdout=subprocess.PIPE)
-            process.check_returncode()
-            result = json.loads(process.stdout)
+            cost, output = memory.run([*start, engine, scratch / folder], queries)
+            result, peaks[way] = json.loads(output), max(peaks[way], cost.peak_bytes)
             runs[way].append(result["seconds"])
             if engine != "duckdb":
                 check(way, result["answers"], [answer for _, answer in reference])
     medians = {way: [statistics.median(times) for times in zip(*rounds, strict=True)] for way, rounds in runs.items()}
-    print(f"\n### {TITLE}\n\n| Engine | Sum of medians | Times bare DuckDB's | Worst query |\n|---|--:|--:|--:|")
+    print(f"\n### {TITLE}\n\n| Engine | Sum of medians | Times bare DuckDB's | Worst query | Peak memory |")
+    print("|---|--:|--:|--:|--:|")
     for way, seconds in medians.items():
         ratio, number = max((own / bare, i) for i, (own, bare) in enumerate(zip(seconds, medians[BARE], strict=True)))
         worst = "" if way == BARE else f"{ratio:.2f} (Q{number + 1})"
-        print(f"| {way} | {1000 * sum(seconds):,.0f} ms | {sum(seconds) / sum(medians[BARE]):.2f} | {worst} |")
+        total = f"{1000 * sum(seconds):,.0f} ms | {sum(seconds) / sum(medians[BARE]):.2f}"
+        print(f"| {way} | {total} | {worst} | {memory.megabytes(peaks[way])} |")
 
 
 def open_peer(engine: str, folder: Path) -> Callable[[str], list[Any]]:
