@@ -38,9 +38,12 @@ type Join struct {
 	builds, probes *spill.Partitioner
 }
 
+// A small build side gets a sparser filter, which lets fewer rows through in vain and still fits the processor's cache.
+const sparseness, cachedHashes = 4, 1 << 17
+
 // Start makes a join ready for Add. It must be closed.
 func (j *Join) Start() {
-	j.Matched, j.filter = NewMarks(j.BuildRows), NewFilter(j.BuildRows, j.Env.Memory/32)
+	j.Matched, j.filter = NewMarks(j.BuildRows), NewFilter(max(j.BuildRows, min(sparseness*j.BuildRows, cachedHashes)), j.Env.Memory/32)
 }
 
 func idsOf(b columnar.Batch) []int64 { return columnar.Values[int64](b.Columns[len(b.Columns)-1]) }

@@ -110,7 +110,7 @@ func decimals(leaf *node, m meaning) converter[decimal128.Num] {
 	case physical == format.Int64:
 		return widenDecimals[int64]
 	}
-	return eachValue(leaf.width(), func(stored []byte) (decimal128.Num, error) {
+	each := eachValue(leaf.width(), func(stored []byte) (decimal128.Num, error) {
 		var full [16]byte
 		if len(stored) > 0 && stored[0] >= 0x80 {
 			columnar.Fill(full[:], 0xff)
@@ -123,6 +123,23 @@ func decimals(leaf *node, m meaning) converter[decimal128.Num] {
 		copy(full[len(full)-len(stored):], stored)
 		return decimal128.New(int64(binary.BigEndian.Uint64(full[:])), binary.BigEndian.Uint64(full[8:])), nil
 	})
+	if width := leaf.width(); width > 8 && width <= 16 {
+		return func(dst []decimal128.Num, page []byte) ([]byte, error) { return wideDecimals(dst, page, width) }
+	}
+	return each
+}
+
+// wideDecimals reads each value's first eight bytes and its last eight, which may overlap.
+func wideDecimals(dst []decimal128.Num, page []byte, width int) ([]byte, error) {
+	if len(page) < len(dst)*width {
+		return nil, errShortPage
+	}
+	overlap := uint(8*(16-width)) & 63
+	for i := range dst {
+		stored := page[i*width:][:width]
+		dst[i] = decimal128.New(int64(binary.BigEndian.Uint64(stored))>>overlap, binary.BigEndian.Uint64(stored[width-8:]))
+	}
+	return page[len(dst)*width:], nil
 }
 
 func widenDecimals[T int32 | int64](dst []decimal128.Num, page []byte) ([]byte, error) {

@@ -113,10 +113,7 @@ func (d *dense) addDecimals(values []decimal128.Num, runs columnar.Runs) error {
 			if len(d.data) == 0 {
 				d.lowest, d.highest = values[0], values[0]
 			}
-			for _, v := range values {
-				d.lowest, d.highest = decimal128.Min(d.lowest, v), decimal128.Max(d.highest, v)
-				d.data = appendBigEndian(d.data, v, width)
-			}
+			d.addWideDecimals(values, width)
 			if limit := decimal128.GetScaleMultiplier(t.Precision); !d.highest.Less(limit) || !limit.Negate().Less(d.lowest) {
 				bad = slices.IndexFunc(values, func(v decimal128.Num) bool { return !v.Less(limit) || !limit.Negate().Less(v) })
 			}
@@ -126,6 +123,22 @@ func (d *dense) addDecimals(values []decimal128.Num, runs columnar.Runs) error {
 		}
 	}
 	return nil
+}
+
+// addWideDecimals writes each value's first eight bytes and its last eight, which may overlap.
+func (d *dense) addWideDecimals(values []decimal128.Num, width int) {
+	out, overlap, lowest, highest := grow[byte](d, len(values)), uint(8*(16-width))&63, d.lowest, d.highest
+	for i, v := range values {
+		stored := out[i*width:][:width]
+		binary.BigEndian.PutUint64(stored, uint64(v.HighBits())<<overlap)
+		binary.BigEndian.PutUint64(stored[width-8:], v.LowBits())
+		if v.Less(lowest) {
+			lowest = v
+		} else if highest.Less(v) {
+			highest = v
+		}
+	}
+	d.lowest, d.highest = lowest, highest
 }
 
 // narrowDecimals returns the position of a value that has too many digits, or -1.

@@ -15,6 +15,7 @@ import (
 	"github.com/tarn/tarn/internal/columnar"
 	"github.com/tarn/tarn/internal/errs"
 	"github.com/tarn/tarn/internal/parallel"
+	"github.com/tarn/tarn/internal/snappy"
 )
 
 // A page ends at whichever comes first, so that it is decoded within the processor's cache.
@@ -259,7 +260,9 @@ func (e *chunkEncoder) writePage(header pageHeader) (err error) {
 	if len(e.page) > maxPageSize {
 		return errs.New(errs.ErrUnsupported, "%s: one row holds more than 1 GiB", describeSteps(e.leaf.steps))
 	}
-	if e.compressed, err = compress(e.meta.Codec, e.compressed, e.page); err != nil {
+	if e.meta.Codec == format.Snappy && e.meta.Type == format.Int64 && !e.indexed {
+		e.compressed = snappy.AppendWords(e.compressed[:0], e.page)
+	} else if e.compressed, err = compress(e.meta.Codec, e.compressed, e.page); err != nil {
 		return err
 	}
 	header.UncompressedSize, header.CompressedSize = int32(len(e.page)), int32(len(e.compressed))

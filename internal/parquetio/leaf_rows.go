@@ -1,7 +1,9 @@
 package parquetio
 
 import (
+	"encoding/binary"
 	"slices"
+	"unsafe"
 
 	"github.com/tarn/tarn/internal/columnar"
 )
@@ -89,13 +91,21 @@ func (r *leafReader) pass(n int) (err error) {
 	case width > 0:
 		r.plain = r.plain[present*width:]
 	default:
-		page := r.plain
-		for ; present > 0 && err == nil; present-- {
-			_, page, err = cutSized(page)
-		}
-		r.plain = page
+		r.plain, err = skipSized(r.plain, present)
 	}
 	return err
+}
+
+// skipSized is cutSized for n sections that are not wanted.
+func skipSized(page []byte, n int) ([]byte, error) {
+	start, at, last := unsafe.Pointer(unsafe.SliceData(page)), int64(0), int64(len(page))-4
+	for ; n > 0 && at <= last; n-- {
+		at += 4 + int64(binary.LittleEndian.Uint32((*[4]byte)(unsafe.Add(start, at))[:]))
+	}
+	if n > 0 || at > int64(len(page)) {
+		return nil, errShortPage
+	}
+	return page[at:], nil
 }
 
 // readRepeated reads, or passes over, all up to the entry that would start one row too many. A row may span pages.

@@ -31,9 +31,9 @@ func (s Scanner) readLive(ctx context.Context, g *fetchedGroup, r Request, emit 
 	left, piece := live.count(live.start, rows), Piece{File: g.index}
 	switch {
 	case !g.copied && left == rows:
-		return s.readGroup(ctx, g, r.Columns, nil, emit)
+		return s.readSieved(ctx, g, r, nil, emit)
 	case !g.copied:
-		return s.readGroup(ctx, g, r.Columns, live, emit)
+		return s.readSieved(ctx, g, r, live, emit)
 	case left == rows:
 		piece.Copied, err = g.chunks.CopyGroup(g.group)
 	default:

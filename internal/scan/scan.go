@@ -37,6 +37,7 @@ type Request struct {
 	CopyTo *parquetio.Layout
 	// within, if set, narrows each file that it has a vector for to the rows listed there.
 	within []*protocol.DeletionVector
+	sieve  *sieve
 }
 
 // Piece is some live rows of one row group.
@@ -128,7 +129,7 @@ func groupTask[T any](s Scanner, g *fetchedGroup, r Request, work func(Piece) (T
 // Rows streams some columns of the rows that match a filter, which may be nil.
 func (s Scanner) Rows(ctx context.Context, files []*protocol.Add, columns []int, filter *expr.Expr) columnar.Stream {
 	schema := s.Table.Schema.Select(columns).Bare()
-	request := Request{Files: files, Columns: withFilterColumns(columns, filter), Prune: filter}
+	request := Request{Files: files, Columns: withFilterColumns(columns, filter), Prune: filter, sieve: s.newSieve(columns, filter)}
 	return columnar.Stream{Schema: schema, Batches: Each(ctx, s, request, func(p Piece) (columnar.Batch, error) { return p.matching(schema, columns, filter) })}
 }
 

@@ -4,14 +4,6 @@ package snappy
 
 import "math"
 
-// The kinds of element, which are the low two bits of its tag.
-const (
-	literal = iota
-	copyShort
-	copyMedium
-	copyLong
-)
-
 // tagInfo is what decodeRun needs to know of a tag. Its layout is known to the assembly.
 type tagInfo struct {
 	// An element leaves the main loop if its offset is below leastOffset: because
@@ -46,10 +38,22 @@ var tagInfos = func() (infos [256]tagInfo) {
 //go:noescape
 func decodeRun(dst, src []byte, d, s int, infos *[256]tagInfo) (nextD, nextS int)
 
+// decodePairs is decodeRun for what AppendWords writes: a short literal and a copy that together make one number, or its repeats.
+//
+//go:noescape
+func decodePairs(dst, src []byte, d, s int, infos *[256]tagInfo) (nextD, nextS int)
+
 func decode(dst, src []byte, s int) error {
+	// Pairs are looked for until others have come between them too often.
 	d := 0
-	for s < len(src) {
-		if d, s = decodeRun(dst, src, d, s, &tagInfos); s == len(src) {
+	for others := 0; s < len(src); others++ {
+		if others < 8+d/64 && others >= 0 {
+			d, s = decodePairs(dst, src, d, s, &tagInfos)
+		} else {
+			others = math.MinInt
+			d, s = decodeRun(dst, src, d, s, &tagInfos)
+		}
+		if s == len(src) {
 			break
 		}
 		kind, length := int(src[s]&3), int(src[s]>>2)+1

@@ -120,3 +120,91 @@ words:
 	JB   words
 	ADDQ CX, OUT
 	JMP  reload
+
+#define NUMBER AX
+#define COPY   DX
+#define SPELT  CX
+#define MASK   DI
+#define BYTES  R14
+
+// func decodePairs(dst, src []byte, d, s int, infos *[256]tagInfo) (nextD, nextS int)
+TEXT ·decodePairs(SB), NOSPLIT, $0-88
+	MOVQ dst_base+0(FP), START
+	MOVQ dst_len+8(FP), OUT_END
+	LEAQ -SLACK(START)(OUT_END*1), OUT_END
+	MOVQ d+48(FP), OUT
+	ADDQ START, OUT
+	MOVQ src_base+24(FP), IN
+	MOVQ src_len+32(FP), IN_END
+	LEAQ -SLACK(IN)(IN_END*1), IN_END
+	ADDQ s+56(FP), IN
+	MOVQ infos+64(FP), INFOS
+	CMPQ IN, IN_END
+	JGE  done
+
+	// Literals mostly have the length of the one before, so that is assumed, and the processor need not wait for it.
+length:
+	MOVBLZX (IN), BYTES
+	TESTL   $0xf3, BYTES
+	JNZ     done
+	MOVL    BYTES, SPELT
+	LEAL    8(SPELT)(SPELT*1), SPELT
+	MOVQ    $-1, MASK
+	SHLQ    CX, MASK
+	SHRL    $3, SPELT
+
+	PCALIGN $32
+
+next:
+	CMPB    (IN), BYTES
+	JNE     length
+	CMPQ    OUT, OUT_END
+	JGE     done
+	MOVBLZX 1(IN)(SPELT*1), COPY
+	LEAQ    (COPY)(COPY*1), INFO
+	MOVWLZX 2(IN)(SPELT*1), OFFSET
+	ANDL    tagInfo_mask(INFOS)(INFO*8), OFFSET
+	ADDL    tagInfo_high(INFOS)(INFO*8), OFFSET
+	CMPL    OFFSET, $8
+	JB      done
+	NEGQ    OFFSET
+	ADDQ    OUT, OFFSET
+	CMPQ    OFFSET, START
+	JLT     done
+	MOVL    tagInfo_length(INFOS)(INFO*8), INFO
+	ADDL    SPELT, INFO
+	MOVQ    (OFFSET), NUMBER
+	XORQ    1(IN), NUMBER
+	ANDQ    MASK, NUMBER
+	XORQ    1(IN), NUMBER
+	MOVQ    NUMBER, (OUT)
+	CMPL    INFO, $8
+	JNE     repeats
+
+advance:
+	ADDQ INFO, OUT
+	ANDL $3, COPY
+	ADDQ SPELT, IN
+	LEAQ 2(IN)(COPY*1), IN
+	CMPQ IN, IN_END
+	JLT  next
+
+done:
+	SUBQ START, OUT
+	MOVQ OUT, nextD+72(FP)
+	SUBQ src_base+24(FP), IN
+	MOVQ IN, nextS+80(FP)
+	RET
+
+	// A copy from eight bytes back repeats the number, for up to 60 bytes more.
+repeats:
+	ADDQ       $8, OFFSET
+	CMPQ       OFFSET, OUT
+	JNE        done
+	MOVQ       NUMBER, X0
+	PUNPCKLQDQ X0, X0
+	MOVOU      X0, 8(OUT)
+	MOVOU      X0, 24(OUT)
+	MOVOU      X0, 40(OUT)
+	MOVOU      X0, 56(OUT)
+	JMP        advance

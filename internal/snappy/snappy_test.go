@@ -77,6 +77,56 @@ func TestBlocksMatchTheReferenceBothWays(t *testing.T) {
 	})
 }
 
+// numbers returns some bytes and then runs of numbers that climb, scatter, repeat, change sign or jump.
+func numbers(r Random, count int) []byte {
+	data, v := repetitive(r, r.IntN(12)), Pick(r, 0, -300, 1<<40, 1<<63-1000, int64(r.Uint64()))
+	spread, repeats, jumps := int64(1)<<r.IntN(28), Pick(r, 1, 1, 3, 30), Pick(r, 20, 500, 1<<30)
+	climb := Pick(r, 0, 0, 1, r.Int64N(spread)/512)
+	for range count {
+		n := v + r.Int64N(spread)
+		if v += climb; r.IntN(jumps) == 0 {
+			n = int64(r.Uint64()) >> r.IntN(40)
+		}
+		for range 1 + r.IntN(repeats) {
+			data = binary.LittleEndian.AppendUint64(data, uint64(n))
+		}
+	}
+	return data
+}
+
+func TestNumbersMatchTheReferenceBothWays(t *testing.T) {
+	Property(t, 150, func(t *testing.T, r Random) {
+		data := numbers(r, r.IntN(Pick(r, 600, 5000, 5000, 80_000)))
+		data = data[:min(len(data), 1<<20-r.IntN(2))]
+		block := snappy.AppendWords([]byte("before"), data)[len("before"):]
+		Equal(t, bytes.Equal(Must(reference.DecodeStrict(nil, block)), data), true)
+		agree(t, block)
+		agree(t, block[:r.IntN(len(block))])
+		for range 5 {
+			damaged := bytes.Clone(block)
+			damaged[r.IntN(min(len(block), Pick(r, 40, 1<<30)))] = Pick(r, 0, 1, 2, 8, byte(r.Uint32()))
+			agree(t, damaged)
+		}
+	})
+}
+
+func TestNumbersTakeAboutAsLittleRoomAsASearchFinds(t *testing.T) {
+	Property(t, 1, func(t *testing.T, r Random) {
+		for name, number := range map[string]func(int) int{
+			"ids": func(i int) int { return 1e12 + i }, "repeated ids": func(i int) int { return i / 4 },
+			"keys": func(int) int { return r.IntN(1e6) }, "amounts": func(int) int { return r.IntN(1e7) - 1e4 },
+		} {
+			var data []byte
+			for i := range 32 << 10 {
+				data = binary.LittleEndian.AppendUint64(data, uint64(number(i)))
+			}
+			if paired, searched := len(snappy.AppendWords(nil, data)), len(snappy.Append(nil, data)); paired == searched || paired > searched*21/20 {
+				t.Errorf("%s take %d bytes as pairs, and %d otherwise", name, paired, searched)
+			}
+		}
+	})
+}
+
 func TestTheLengthMustBeTheExpectedOne(t *testing.T) {
 	WantError(t, snappy.Decode(make([]byte, 2), snappy.Append(nil, []byte("abc"))), snappy.ErrCorrupt)
 }
@@ -88,5 +138,10 @@ func FuzzDecode(f *testing.F) {
 		noisy = binary.LittleEndian.AppendUint64(noisy, uint64(i*i*i%70_001))
 	}
 	f.Add(snappy.Append(nil, noisy))
-	f.Fuzz(func(t *testing.T, block []byte) { agree(t, block) })
+	f.Add(snappy.AppendWords(nil, bytes.Repeat(noisy, 2)))
+	f.Fuzz(func(t *testing.T, block []byte) {
+		agree(t, block)
+		data := bytes.Repeat(block, 1+5000/(1+len(block)))
+		Equal(t, bytes.Equal(Must(reference.DecodeStrict(nil, snappy.AppendWords(nil, data))), data), true)
+	})
 }
