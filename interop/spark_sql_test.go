@@ -3,6 +3,7 @@
 package interop_test
 
 import (
+	"fmt"
 	"os"
 	"regexp"
 	"strings"
@@ -72,7 +73,13 @@ func TestSparkEngineOptimizes(t *testing.T) {
 	attempt(t, "optimize", table, spark, "--where", "p = 'a'", "--format", "json").is(t, 0, `"version":5,"committed":true`, `"files_added":1,"files_removed":3`)
 	attempt(t, "optimize", table, spark, "--where", "p = 'a'").is(t, 0, "Nothing to commit")
 	attempt(t, "optimize", table, spark, "--zorder-by", "id,s.`a-b`", "--target-size", "1MiB").is(t, 0, "2 files added", "4 files removed")
-	attempt(t, "optimize", table, spark, "--drop-feature", "deletionVectors").is(t, 0, "Committed")
-	Equal(t, strings.Contains(string(tarn(t, "describe", table)), "deletionVectors"), false)
 	sameRows(t, "Tarn", tarnRows(t, table), want)
+	for id, drop := range [][]string{{"optimize", table, "--drop-feature", "deletionVectors"}, {"sql", "ALTER TABLE delta.`" + table + "` DROP FEATURE deletionVectors"}} {
+		onTable(t, table, fmt.Sprint("ALTER TABLE @ SET TBLPROPERTIES (delta.enableDeletionVectors = true); DELETE FROM @ WHERE id = ", id))
+		want = Must(ReadLines(tarnRows(t, table)))
+		attempt(t, append(drop, spark)...).is(t, 0, "Committed", "1 file added")
+		Equal(t, strings.Contains(string(tarn(t, "describe", table)), "deletionVectors"), false)
+		Equal(t, strings.Contains(string(tarn(t, "history", table, "--limit", "3")), "Apache-Spark"), true)
+		sameRows(t, "Tarn", tarnRows(t, table), want)
+	}
 }

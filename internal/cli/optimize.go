@@ -41,7 +41,7 @@ nothing. The old files stay until tarn vacuum deletes them.`,
 			on := a.cluster.NewSession(a.options.TimeZone)
 			defer on.Close()
 			if feature != "" {
-				return spark.Public(on.DropFeature(ctx, inside.Table(table), feature))
+				return on.DropFeature(ctx, table, feature)
 			}
 			return spark.Public(on.Optimize(ctx, inside.Table(table), o))
 		}

@@ -22,6 +22,10 @@ func (st *statement) alter(s *syntax.Alter) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.DropFeature != "" && st.spark != nil {
+		change, err := st.spark.DropFeature(st.ctx, table, s.DropFeature)
+		return changed(table, change, err)
+	}
 	if s.DropFeature != "" {
 		change, err := table.DropFeature(st.ctx, s.DropFeature)
 		return changed(table, change, err)

@@ -40,7 +40,7 @@ func sparkTarget(body any) *syntax.Table {
 	case *syntax.Optimize:
 		return body.Table
 	case *syntax.Alter:
-		if body.ReadsRows || body.DropFeature != "" {
+		if body.ReadsRows {
 			return body.Table
 		}
 	}

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/tarn/tarn"
 	"github.com/tarn/tarn/internal/dml"
 	"github.com/tarn/tarn/internal/expr"
+	"github.com/tarn/tarn/internal/inside"
+	"github.com/tarn/tarn/internal/protocol"
 	"github.com/tarn/tarn/internal/sparksql"
 )
 
@@ -40,9 +43,25 @@ func (s *Session) Optimize(ctx context.Context, t dml.Table, o tarn.OptimizeOpti
 	return s.Commit(ctx, t, nil, statement)
 }
 
-// DropFeature is Spark's own too.
-func (s *Session) DropFeature(ctx context.Context, t dml.Table, feature string) (dml.Result, error) {
-	return s.Commit(ctx, t, nil, "ALTER TABLE "+NameOf(t.Env)+" DROP FEATURE "+sparksql.Text(feature))
+// DropFeature is Spark's own, except for deletion vectors, on which that fails in a cluster's executors.
+// Spark then only purges them, and what is left for Tarn is the log.
+func (s *Session) DropFeature(ctx context.Context, table *tarn.Table, feature string) (*tarn.Result, error) {
+	t := inside.Table(table)
+	if !strings.EqualFold(feature, protocol.DeletionVectors) {
+		return Public(s.Commit(ctx, t, nil, "ALTER TABLE "+NameOf(t.Env)+" DROP FEATURE "+sparksql.Text(feature)))
+	}
+	purged, err := s.Commit(ctx, t, nil, "REORG TABLE "+NameOf(t.Env)+" APPLY (PURGE)")
+	if err != nil {
+		return nil, err
+	}
+	total, err := table.DropFeature(ctx, feature)
+	if err != nil {
+		return nil, err
+	}
+	total.FilesAdded, total.FilesRemoved = total.FilesAdded+purged.FilesAdded, total.FilesRemoved+purged.FilesRemoved
+	total.RowsCopied, total.BytesWritten = total.RowsCopied+purged.RowsCopied, total.BytesWritten+purged.BytesWritten
+	total.Warnings = append(purged.Warnings, total.Warnings...)
+	return total, nil
 }
 
 // Public returns a result as the library does.
