@@ -20,6 +20,7 @@ ROUNDS = 5
 TARN = "Tarn"
 TARN_REUSING = "Tarn with ReuseBuffers"
 WITH_VECTORS = " with deletion vectors"
+TARN_MERGING = "Tarn's MERGE" + WITH_VECTORS
 
 
 @dataclass
@@ -149,6 +150,6 @@ def report(case: Case, results: dict[str, Measurement]) -> None:
     for i, probe in enumerate(case.probes):
         shares = ", ".join(f"{result.shares_read[i]:.0%} of the rows after {way}" for way, result in results.items())
         print(f"\n`{probe}` reads {shares}.")
-    if case.job != "scan" and TARN + WITH_VECTORS in medians:
-        lead = medians[best_peer] / medians[TARN + WITH_VECTORS]
-        print(f"\nWith deletion vectors Tarn is **{lead:.1f}** times as fast as the fastest peer.")
+    for way in medians:
+        if way.startswith(TARN) and way != TARN:
+            print(f"\n{way} is **{medians[best_peer] / medians[way]:.2f}** times as fast as the fastest peer.")

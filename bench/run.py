@@ -27,7 +27,7 @@ import pyarrow.parquet
 import remote
 import tpch
 from deltalake import DeltaTable, convert_to_deltalake, write_deltalake
-from harness import TARN, TARN_REUSING, WITH_VECTORS, Bench, Case, report, save_stream
+from harness import TARN, TARN_MERGING, TARN_REUSING, WITH_VECTORS, Bench, Case, report, save_stream
 
 SMALL_ROWS = 25_000
 CHANGED_ROWS = 30_000
@@ -46,7 +46,7 @@ def prepare_changes(bench: Bench, scratch: Path, lineitem: Path) -> list[Case]:
     ours, marked, theirs = scratch / "ours", scratch / "marked", scratch / "theirs"
     bench.tarn("write", marked, lineitem, "--deletion-vectors")
     tables = {TARN: ours, TARN + WITH_VECTORS: marked, peers.SPARK: ours, peers.SPARK + WITH_VECTORS: marked}
-    tables |= dict.fromkeys(peers.MERGES, theirs)
+    tables |= {TARN_MERGING: marked} | dict.fromkeys(peers.MERGES, theirs)
     rows, schema = pl.read_parquet(lineitem), pyarrow.parquet.read_schema(lineitem)
 
     def change(title: str, name: str, job: str, ways: list[str], expected: pl.DataFrame) -> Case:
@@ -57,7 +57,8 @@ def prepare_changes(bench: Bench, scratch: Path, lineitem: Path) -> list[Case]:
     def upsert(title: str, name: str, old: pl.DataFrame, new: pl.DataFrame) -> Case:
         source = pl.concat([old.with_columns(pl.col("l_comment") + "!"), new])
         save_stream(source.to_arrow().cast(schema), scratch / f"{name}.arrow")
-        return change(title, name, "upsert", peers.MERGES, pl.concat([rows.join(source, KEY, how="anti"), source]))
+        merged = pl.concat([rows.join(source, KEY, how="anti"), source])
+        return change(title, name, "upsert", [TARN_MERGING, *peers.MERGES], merged)
 
     newer = rows.tail(CHANGED_ROWS // 2).with_columns(pl.col("l_orderkey") + 1_000_000)
     scattered = upsert("Scattered 0.5% upsert", "scattered", rows.sample(CHANGED_ROWS, seed=1, shuffle=True), newer[:0])

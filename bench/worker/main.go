@@ -106,6 +106,12 @@ func main() {
 	case "upsert":
 		rows := inMemory()
 		prepare, work = restore, func() { must(tarn.Upsert(ctx, *target, rows(), lineitemKey, nil)) }
+		if strings.Contains(flag.Arg(1), "MERGE") { // the peers' statement, which does not look for unchanged rows
+			work = func() {
+				on := "t.l_orderkey = s.l_orderkey AND t.l_linenumber = s.l_linenumber"
+				must(must(tarn.Open(ctx, *target, nil)).Merge(rows(), on).WhenMatchedUpdateAll("").WhenNotMatchedInsertAll("").Run(ctx))
+			}
+		}
 	case "commits":
 		prepare, work = func() { check(os.RemoveAll(*target)) }, func() { appendOneByOne(*target, smallCommits) }
 	case "compact", "zorder":

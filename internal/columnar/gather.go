@@ -200,37 +200,6 @@ func gatherOffsets(sources []arrow.Array, runs Runs, n int) ([]int32, Runs, erro
 	return out, inner, nil
 }
 
-func gatherText(lease *Lease, t *types.Type, sources []arrow.Array, runs Runs, n int, valid Validity) (arrow.Array, error) {
-	texts, offsets := each(sources, TextOf), room[int32](lease, n+1)
-	at, total := 1, 0
-	offsets[0] = 0
-	for _, run := range runs {
-		from := texts[run.Source].Offsets[run.Start:][:run.Count+1]
-		shift := int32(total) - from[0]
-		if total += int(from[run.Count] - from[0]); total > MaxOffset {
-			return nil, ErrTooLarge
-		}
-		for _, offset := range from[1:] {
-			offsets[at] = offset + shift
-			at++
-		}
-	}
-	// Most values are short, and moving a fixed block of bytes costs less than a call to copy.
-	const block = 16
-	data, used := room[byte](lease, total+block), 0
-	for _, run := range runs {
-		text := &texts[run.Source]
-		from, size := text.Data[text.Offsets[run.Start]:], int(text.Offsets[run.Start+run.Count]-text.Offsets[run.Start])
-		if size <= block && len(from) >= block {
-			*(*[block]byte)(data[used:]) = [block]byte(from)
-		} else {
-			copy(data[used:], from[:size])
-		}
-		used += size
-	}
-	return FromText(t, Text{Offsets: offsets, Data: data[:total]}, valid), nil
-}
-
 func gatherNested(t *types.Type, sources []arrow.Array, runs Runs, n int, valid Validity) (_ arrow.Array, err error) {
 	var offsets []int32
 	if !t.Kind.HasRowFields() {

@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -18,6 +20,8 @@ type Summary struct {
 	values  []types.Value
 	seen    map[uint64]int32 // a place in values, by hash; nil once there is no more room
 	bounds  types.Range
+	// numbers takes the place of values for whole numbers and times, which sort faster than they hash. It may hold repeats.
+	numbers []int64
 }
 
 // NewSummary returns a summary that takes about limit bytes.
@@ -27,12 +31,17 @@ func NewSummary(t *types.Type, limit int64) *Summary {
 
 func (s *Summary) isUseless() bool { return s.typ.Kind.IsNested() || s.typ.Kind == types.Void }
 
+const bytesPerValue = 128
+
 // Add takes more values.
 func (s *Summary) Add(a arrow.Array) {
 	if s.isUseless() {
 		return
 	}
-	const bytesPerValue = 128
+	if k := s.typ.Kind; k.IsInteger() || k.IsTemporal() {
+		s.addNumbers(columnar.Ints(a), columnar.ValidityOf(a))
+		return
+	}
 	view, kind := columnar.ViewOf(s.typ, a), s.typ.Kind
 	var hashes []uint64
 	if s.seen != nil {
@@ -64,6 +73,39 @@ func (s *Summary) Add(a arrow.Array) {
 	}
 }
 
+func (s *Summary) addNumbers(values []int64, valid columnar.Validity) {
+	least, most, count := int64(math.MaxInt64), int64(math.MinInt64), 0
+	var recent [256]int64 // drops most repeats of a few values
+	for i := range recent {
+		recent[i] = int64(i) + 1 // which no value in this place equals
+	}
+	for i, v := range values {
+		if !valid.At(i) {
+			s.hasNull = true
+			continue
+		}
+		if least, most, count = min(least, v), max(most, v), count+1; s.seen != nil && recent[uint8(v)] != v {
+			recent[uint8(v)], s.numbers = v, append(s.numbers, v)
+		}
+	}
+	if count > 0 && s.bounds.Min.Valid {
+		least, most = min(least, s.bounds.Min.Int), max(most, s.bounds.Max.Int)
+	}
+	if count > 0 {
+		s.bounds.Min, s.bounds.Max = types.IntValue(least), types.IntValue(most)
+	}
+	if int64(len(s.numbers)) > 2*s.room/bytesPerValue {
+		s.settleNumbers()
+	}
+}
+
+func (s *Summary) settleNumbers() {
+	slices.Sort(s.numbers)
+	if s.numbers = slices.Compact(s.numbers); int64(len(s.numbers)) > s.room/bytesPerValue {
+		s.seen, s.numbers = nil, nil
+	}
+}
+
 func owned(v types.Value) types.Value {
 	v.Text = strings.Clone(v.Text)
 	return v
@@ -86,6 +128,12 @@ func (s *Summary) Condition(key Key) (*Expr, error) {
 }
 
 func (s *Summary) test(subject *node) (*node, error) {
+	if s.numbers != nil {
+		s.settleNumbers()
+	}
+	if s.numbers != nil {
+		return memberOf(subject, newValueSet(s.typ, columnar.FromInts(s.typ, slices.Clone(s.numbers), nil))), nil
+	}
 	if s.seen == nil {
 		return logical(opAnd,
 			comparison(s.typ, []*node{subject, valueConstant(s.typ, s.bounds.Min)}, greater|equal),

@@ -2,6 +2,7 @@ package input
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
@@ -75,7 +76,9 @@ func (c *csvColumn) takePlain(b *block, row int) int {
 		c.reserveText(b)
 		offsets, data := c.text.Offsets, c.text.Data
 		for ; row < end && fields[row*width].Len() > 0; row++ {
-			data = append(data, s.Text(fields[row*width])...)
+			used, size := len(data), fields[row*width].Len()
+			data = slices.Grow(data, size+columnar.TextBlock)[:used+size]
+			columnar.PutText(data[used:cap(data)], s.From(fields[row*width]), size)
 			offsets = append(offsets, int32(len(data)))
 		}
 		c.text = columnar.Text{Offsets: offsets, Data: data}
@@ -92,5 +95,5 @@ func (c *csvColumn) reserveText(b *block) {
 	for row := range b.records {
 		size += b.field(row, c.position).Len()
 	}
-	c.text.Data = columnar.Borrow[byte](c.lease, max(size, min(chunkBytes, size*c.room/len(b.records)*9/8)))
+	c.text.Data = columnar.Borrow[byte](c.lease, columnar.TextBlock+max(size, min(chunkBytes, size*c.room/len(b.records)*9/8)))
 }

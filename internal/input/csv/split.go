@@ -58,6 +58,9 @@ func (s *Splitter) More() bool { return s.at < s.size }
 // Text returns a field's value.
 func (s *Splitter) Text(f Field) string { return columnar.AsString(s.text[f.start : f.end&^quotedBit]) }
 
+// From returns the text from a field's value on.
+func (s *Splitter) From(f Field) []byte { return s.text[f.start:] }
+
 // Raw returns a record as it was written, without its line break.
 func (s *Splitter) Raw(r Record) []byte { return bytes.TrimRight(s.text[r.Start:r.End], "\r\n") }
 
