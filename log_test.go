@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -285,4 +287,31 @@ func TestAnOpenTableReadsOnlyNewCommitsAndABlindAppendNoFileList(t *testing.T) {
 	calls = nil
 	watched.latest()
 	SameSet(t, calls, []string{"open 8.json", "stat 7.json", "open _last_checkpoint"})
+}
+
+func TestAnOldVersionOfALongLogIsFoundWithoutAListing(t *testing.T) {
+	f := newFixture(t)
+	f.write(ids(0), nil)
+	for version := int64(1); version <= 600; version++ {
+		f.commit(version, fmt.Sprintf(`{"txn":{"appId":"counter","version":%d}}`, version))
+		if slices.Contains([]int64{100, 210, 299, 400, 600}, version) {
+			Must(f.Checkpoint(f.ctx))
+		}
+	}
+	Check(os.WriteFile(f.logPath(400, ".checkpoint.parquet"), []byte("damaged"), 0o666))
+	f.cleanUp(100)
+	var listed atomic.Bool
+	watched := f.hooked(func(op, _ string, do func() error) error {
+		listed.CompareAndSwap(false, op == "list")
+		return do()
+	})
+	for version, needsListing := range map[int64]bool{100: false, 157: false, 215: false, 299: false, 350: false, 250: true, 420: true} {
+		listed.Store(false)
+		snapshot := Must(watched.AtVersion(f.ctx, version))
+		counted, _ := snapshot.TxnVersion("counter")
+		Equal(t, fmt.Sprint(counted, listed.Load()), fmt.Sprint(version, needsListing))
+		SameLines(t, Must(scanLines(f.ctx, snapshot, nil)), []string{"0"})
+	}
+	_, err := watched.AtVersion(f.ctx, 99)
+	WantError(t, err, tarn.ErrNotFound, "no longer in the log")
 }

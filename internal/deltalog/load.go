@@ -19,6 +19,8 @@ func (l *Log) load(ctx context.Context, version int64, unusable ...storage.Info)
 	hinted := l.hintedVersion(ctx)
 	if hinted > 0 && hinted <= version {
 		s, err = l.loadFrom(ctx, hinted, version, unusable)
+	} else if hinted > lookBack && unusable == nil {
+		s, err = l.loadUnlisted(ctx, version)
 	}
 	if s == nil || err != nil { // the hint may be wrong
 		s, err = l.loadFrom(ctx, 0, version, unusable)
@@ -33,12 +35,37 @@ func (l *Log) load(ctx context.Context, version int64, unusable ...storage.Info)
 	return s, nil
 }
 
+// loadUnlisted spares an old version the listing of a long log, if there is a checkpoint where Spark, Tarn or delta-rs would put one by default.
+func (l *Log) loadUnlisted(ctx context.Context, version int64) (*Snapshot, error) {
+	for _, at := range slices.Compact([]int64{version / 10 * 10, version / 100 * 100, (version+1)/100*100 - 1}) {
+		if at <= 0 {
+			continue
+		}
+		file, err := l.env.Store.Stat(ctx, checkpointName(at))
+		if err != nil || file.Size == 0 {
+			continue
+		}
+		commit, err := l.env.Store.Stat(ctx, CommitName(at))
+		if err != nil {
+			return nil, err
+		}
+		found := &listing{commits: map[int64]storage.Info{at: commit}, checkpoints: []checkpoint{{at, []storage.Info{file}}}, latest: version}
+		return l.loadListed(ctx, found, at, version, nil)
+	}
+	return nil, nil
+}
+
 func (l *Log) loadFrom(ctx context.Context, from, version int64, unusable []storage.Info) (*Snapshot, error) {
-	s := l.emptySnapshot()
 	found, err := l.list(ctx, from)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
+	}
+	return l.loadListed(ctx, found, from, version, unusable)
+}
+
+func (l *Log) loadListed(ctx context.Context, found *listing, from, version int64, unusable []storage.Info) (_ *Snapshot, err error) {
+	s := l.emptySnapshot()
+	switch {
 	case found.latest < 0:
 		return nil, ErrNoTable
 	case version == latest:

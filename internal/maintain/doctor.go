@@ -151,6 +151,9 @@ func (e *examination) checkGarbage(ctx context.Context) error {
 		for _, file := range files {
 			bytes[i], counts[i] = bytes[i]+file.Size, counts[i]+1
 		}
+		if len(unneeded) == 0 { // a longer retention frees no more, and reads more of the log to say so
+			break
+		}
 	}
 	if e.ReclaimableBytes = bytes[1]; counts[1] > 0 {
 		e.find("reclaimable", Warning, "tarn vacuum TABLE", "%s in %s can be freed", literal.ByteSize(bytes[1]), literal.Count(counts[1], "file"))
