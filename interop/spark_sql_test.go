@@ -3,7 +3,6 @@
 package interop_test
 
 import (
-	"fmt"
 	"os"
 	"regexp"
 	"strings"
@@ -74,12 +73,17 @@ func TestSparkEngineOptimizes(t *testing.T) {
 	attempt(t, "optimize", table, spark, "--where", "p = 'a'").is(t, 0, "Nothing to commit")
 	attempt(t, "optimize", table, spark, "--zorder-by", "id,s.`a-b`", "--target-size", "1MiB").is(t, 0, "2 files added", "4 files removed")
 	sameRows(t, "Tarn", tarnRows(t, table), want)
-	for id, drop := range [][]string{{"optimize", table, "--drop-feature", "deletionVectors"}, {"sql", "ALTER TABLE delta.`" + table + "` DROP FEATURE deletionVectors"}} {
-		onTable(t, table, fmt.Sprint("ALTER TABLE @ SET TBLPROPERTIES (delta.enableDeletionVectors = true); DELETE FROM @ WHERE id = ", id))
-		want = Must(ReadLines(tarnRows(t, table)))
-		attempt(t, append(drop, spark)...).is(t, 0, "Committed", "1 file added")
-		Equal(t, strings.Contains(string(tarn(t, "describe", table)), "deletionVectors"), false)
-		Equal(t, strings.Contains(string(tarn(t, "history", table, "--limit", "3")), "Apache-Spark"), true)
-		sameRows(t, "Tarn", tarnRows(t, table), want)
+
+	// delta-spark 4.4 cannot purge on a cluster. Once it can, this test and the manual are to say so.
+	onTable(t, table, "DELETE FROM @ WHERE id = 1")
+	want, history := Must(ReadLines(tarnRows(t, table))), string(tarn(t, "history", table))
+	drop := []string{"optimize", table, spark, "--drop-feature", "deletionVectors"}
+	for _, purging := range [][]string{drop, {"sql", spark, "ALTER TABLE delta.`" + table + "` DROP FEATURE deletionVectors"}, {"sql", spark, "REORG TABLE delta.`" + table + "` APPLY (PURGE)"}} {
+		attempt(t, purging...).is(t, 1, "run it without --engine")
 	}
+	Equal(t, string(tarn(t, "history", table)), history)
+	onTable(t, table, "REORG TABLE @ APPLY (PURGE)")
+	attempt(t, drop...).is(t, 0, "Committed")
+	Equal(t, strings.Contains(string(tarn(t, "describe", table)), "deletionVectors"), false)
+	sameRows(t, "Tarn", tarnRows(t, table), want)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -87,6 +88,8 @@ func resolve(ctx context.Context, t dml.Table, before *deltalog.Snapshot, mark s
 		return dml.Result{}, errs.New(errs.ErrNotFound, "Spark has run the statement, but there is no table at %s", pathOf(t.Env))
 	case failure == nil:
 		return dml.Result{Outcome: txn.Outcome{Version: after.Version}}, nil
+	case strings.Contains(failure.Error(), "No active or default Spark session"):
+		return dml.Result{}, errs.New(errs.ErrUnsupported, "%w; delta-spark's purge of deletion vectors has this fault on a cluster, so run it without --engine", failure)
 	}
 	return dml.Result{}, failure
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tarn/tarn"
@@ -43,18 +44,21 @@ func (s *Session) Optimize(ctx context.Context, t dml.Table, o tarn.OptimizeOpti
 	return s.Commit(ctx, t, nil, statement)
 }
 
-// DropFeature is Spark's own, except for deletion vectors, on which that fails in a cluster's executors.
-// Spark then only purges them, and what is left for Tarn is the log.
+// DropFeature is Spark's own, except for deletion vectors. Its purge of those may fail, after it has changed the table's
+// properties. So it is asked for the purge alone, if one is needed, and what is left for Tarn is the log.
 func (s *Session) DropFeature(ctx context.Context, table *tarn.Table, feature string) (*tarn.Result, error) {
 	t := inside.Table(table)
 	if !strings.EqualFold(feature, protocol.DeletionVectors) {
 		return Public(s.Commit(ctx, t, nil, "ALTER TABLE "+NameOf(t.Env)+" DROP FEATURE "+sparksql.Text(feature)))
 	}
-	purged, err := s.Commit(ctx, t, nil, "REORG TABLE "+NameOf(t.Env)+" APPLY (PURGE)")
+	purged, err := s.purge(ctx, t)
 	if err != nil {
 		return nil, err
 	}
 	total, err := table.DropFeature(ctx, feature)
+	if err != nil && purged.Committed {
+		err = fmt.Errorf("after committing version %d: %w", purged.Version, err)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +66,18 @@ func (s *Session) DropFeature(ctx context.Context, table *tarn.Table, feature st
 	total.RowsCopied, total.BytesWritten = total.RowsCopied+purged.RowsCopied, total.BytesWritten+purged.BytesWritten
 	total.Warnings = append(purged.Warnings, total.Warnings...)
 	return total, nil
+}
+
+func (s *Session) purge(ctx context.Context, t dml.Table) (none dml.Result, _ error) {
+	read, err := t.Log.Latest(ctx)
+	if err != nil {
+		return none, err
+	}
+	files, err := read.Files(ctx)
+	if !slices.ContainsFunc(files, func(file *protocol.Add) bool { return file.DeletionVector != nil }) {
+		return none, err
+	}
+	return s.Commit(ctx, t, nil, "REORG TABLE "+NameOf(t.Env)+" APPLY (PURGE)")
 }
 
 // Public returns a result as the library does.
