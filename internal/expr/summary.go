@@ -111,7 +111,7 @@ func owned(v types.Value) types.Value {
 	return v
 }
 
-// Condition returns one that is true wherever the left side of a key may equal one of the values, or nil.
+// Condition returns one that is true wherever the left side of a key may equal one of the values, or nil. Like Add, it is for one goroutine at a time.
 func (s *Summary) Condition(key Key) (*Expr, error) {
 	if s.isUseless() {
 		return nil, nil

@@ -83,12 +83,12 @@ func (l *Layout) encodeLeaves(pool *parallel.Pool, rows int, weights []int64, lo
 
 // chunkEncoder encodes one leaf of one row group. Its buffers are reused.
 type chunkEncoder struct {
-	leaf       *leafLayout
-	meta       chunkMeta
-	levels     levels
-	values     dense
-	dictionary dictionary
-	indexed    bool
+	leaf             *leafLayout
+	meta             chunkMeta
+	levels           levels
+	values           dense
+	dictionary       dictionary
+	indexed, asWords bool
 
 	page, compressed []byte
 	out              bytes.Buffer
@@ -260,7 +260,10 @@ func (e *chunkEncoder) writePage(header pageHeader) (err error) {
 	if len(e.page) > maxPageSize {
 		return errs.New(errs.ErrUnsupported, "%s: one row holds more than 1 GiB", describeSteps(e.leaf.steps))
 	}
-	if e.meta.Codec == format.Snappy && e.meta.Type == format.Int64 && !e.indexed {
+	if e.out.Len() == 0 { // the first page decides for its chunk
+		e.asWords = e.meta.Codec == format.Snappy && e.meta.Type == format.Int64 && !e.indexed && e.count() >= pageEntries && snappy.SuitsWords(e.page)
+	}
+	if e.asWords {
 		e.compressed = snappy.AppendWords(e.compressed[:0], e.page)
 	} else if e.compressed, err = compress(e.meta.Codec, e.compressed, e.page); err != nil {
 		return err

@@ -51,6 +51,8 @@ type Piece struct {
 
 	first int64
 	at    columnar.Runs
+	// sifted says that all its rows are known to match the filter.
+	sifted bool
 }
 
 // Positions returns where each row is in its file, counting deleted rows too, and from a base.
@@ -142,7 +144,7 @@ func withFilterColumns(columns []int, filter *expr.Expr) []int {
 
 // matching returns some columns, which have this schema, of the rows that match a filter. The piece is spent afterwards.
 func (p Piece) matching(schema *types.Type, columns []int, filter *expr.Expr) (rows columnar.Batch, err error) {
-	if rows = p.Select(columns); filter != nil {
+	if rows = p.Select(columns); filter != nil && !p.sifted {
 		var matches []bool
 		if matches, err = filter.Matches(p.Batch); err == nil {
 			rows, err = rows.Filter(schema, matches, true)

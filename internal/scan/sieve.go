@@ -53,7 +53,7 @@ func (s Scanner) readSieved(ctx context.Context, g *fetchedGroup, r Request, liv
 		for _, c := range v.filter.Columns() {
 			p.Columns[c] = columnar.Slice(matched.Columns[c], done, done+p.Rows)
 		}
-		done += p.Rows
+		done, p.sifted = done+p.Rows, true
 		return emit(p)
 	})
 }

@@ -110,17 +110,25 @@ func TestNumbersMatchTheReferenceBothWays(t *testing.T) {
 	})
 }
 
-func TestNumbersTakeAboutAsLittleRoomAsASearchFinds(t *testing.T) {
+func TestPairsSuitNumbersUnlessASearchFindsMore(t *testing.T) {
 	Property(t, 1, func(t *testing.T, r Random) {
-		for name, number := range map[string]func(int) int{
-			"ids": func(i int) int { return 1e12 + i }, "repeated ids": func(i int) int { return i / 4 },
-			"keys": func(int) int { return r.IntN(1e6) }, "amounts": func(int) int { return r.IntN(1e7) - 1e4 },
+		for name, c := range map[string]struct {
+			number func(int) int
+			suits  bool
+		}{
+			"ids":             {func(i int) int { return 1e12 + i }, true},
+			"repeated ids":    {func(i int) int { return i / 4 }, true},
+			"keys":            {func(int) int { return r.IntN(1e6) }, true},
+			"amounts":         {func(int) int { return r.IntN(1e7) - 1e4 }, true},
+			"repeated blocks": {func(i int) int { return i/2000*1000 + i%1000 }, false},
+			"mostly zeros":    {func(int) int { return r.IntN(1e6) * (r.IntN(5) / 4) }, false},
 		} {
 			var data []byte
 			for i := range 32 << 10 {
-				data = binary.LittleEndian.AppendUint64(data, uint64(number(i)))
+				data = binary.LittleEndian.AppendUint64(data, uint64(c.number(i)))
 			}
-			if paired, searched := len(snappy.AppendWords(nil, data)), len(snappy.Append(nil, data)); paired == searched || paired > searched*21/20 {
+			paired, searched := len(snappy.AppendWords(nil, data)), len(snappy.Append(nil, data))
+			if snappy.SuitsWords(data) != c.suits || c.suits && (paired == searched || paired > searched*21/20) {
 				t.Errorf("%s take %d bytes as pairs, and %d otherwise", name, paired, searched)
 			}
 		}

@@ -26,7 +26,7 @@ func wordAt(b []byte, at int) uint64 { return binary.LittleEndian.Uint64(b[at:])
 // AppendWords is Append for data that ends in 64-bit numbers.
 //
 // Numbers that lie close together differ only in their low bytes. So each becomes a pair of elements: those bytes
-// as a literal, and a copy of the others from an earlier number. That is as small as what a search would find.
+// as a literal, and a copy of the others from an earlier number.
 func AppendWords(dst, src []byte) []byte {
 	const sample = 512 * wordSize
 	if len(src) < sample {
@@ -38,6 +38,14 @@ func AppendWords(dst, src []byte) []byte {
 		}
 	}
 	return Append(dst, src)
+}
+
+// SuitsWords reports whether AppendWords makes the end of some data about as small as Append, which also finds repeated sequences.
+func SuitsWords(src []byte) bool {
+	sample := src[max(0, len(src)-window/wordSize*wordSize):]
+	paired := AppendWords(nil, sample)
+	size := len(paired)
+	return size <= len(Append(paired[:0], sample))*11/10
 }
 
 // lowBytesOf returns how many bytes to spell out so that the others have mostly been seen lately, or 0 if numbers are too far apart.
