@@ -94,3 +94,15 @@ func TestThreeMillionFlights(t *testing.T) {
 	Equal(t, len(want) < 3_000_000, true)
 	bothRead(t, table, 1, append(want, `1000000|2000|null|"SFO"|null`))
 }
+
+// Long columns of 64-bit numbers have a Snappy encoder of their own.
+func TestPeersReadLongColumnsOfNumbers(t *testing.T) {
+	table := t.TempDir()
+	const rows = "SELECT id, id DIV 4 AS runs, IF(id % 7 = 0, NULL, id * 7919 % 1000003) AS gaps, CAST(id * 104729 % 9999991 - 5000 AS DECIMAL(18,2)) / 1 AS wide, " +
+		"CAST(id * 104729 % 99991 - 5000 AS DECIMAL(15,2)) AS amount, IF(id % 999 = 0, id * 1234567891011, id) AS jumps FROM range(70000)"
+	onTable(t, table, "CREATE TABLE @ AS "+rows)
+	want := Must(ReadLines(sparkRows(t, rows)))
+	sameRows(t, "Tarn", tarnRows(t, table), want)
+	sameRows(t, "Spark", sparkRows(t, "SELECT * FROM delta.`"+table+"`"), want)
+	sameRows(t, "delta-rs", peerRows(t, "read", args{"table": table}), want)
+}

@@ -21,6 +21,8 @@ const (
 	longestCopy, shortReach = 64, 1 << 11
 )
 
+func literalTag(length int) uint64 { return uint64(length-1)<<2 + literal }
+
 func wordAt(b []byte, at int) uint64 { return binary.LittleEndian.Uint64(b[at:]) }
 
 // AppendWords is Append for data that ends in 64-bit numbers.
@@ -76,7 +78,7 @@ type pairEncoder struct {
 // appendPairs returns nil if too many numbers are not like the sample's.
 func appendPairs(dst, src []byte, low int) []byte {
 	head, count := len(src)%wordSize, len(src)/wordSize
-	dst = append(append(binary.AppendUvarint(dst, uint64(len(src))), byte(head+wordSize-1)<<2|literal), src[:head+wordSize]...)
+	dst = append(append(binary.AppendUvarint(dst, uint64(len(src))), byte(literalTag(head+wordSize))), src[:head+wordSize]...)
 	misfits := 16 + count/32
 	out := slices.Grow(dst, len(src)+misfits+wordSize)
 	e := pairEncoder{words: unsafe.Slice((*uint64)(unsafe.Pointer(&src[head])), count), out: out[:cap(out)], next: 1, used: len(dst), low: uint(low)}
@@ -87,7 +89,7 @@ func appendPairs(dst, src []byte, low int) []byte {
 		if misfits--; misfits < 0 {
 			return nil
 		}
-		e.out[e.used] = (wordSize-1)<<2 | literal
+		e.out[e.used] = byte(literalTag(wordSize))
 		binary.LittleEndian.PutUint64(e.out[e.used+1:], e.words[e.next])
 		e.next, e.used = e.next+1, e.used+1+wordSize
 	}
@@ -98,7 +100,7 @@ func appendPairs(dst, src []byte, low int) []byte {
 func (e *pairEncoder) putSeen() {
 	shift := 8 * e.low & 63
 	// These hold all of a pair but the number's low bytes and the offset.
-	tags := uint64(e.low-1)<<2 | literal
+	tags := literalTag(int(e.low))
 	short, medium := uint64(wordSize-e.low-4)<<2|copyShort, uint64(wordSize-e.low-1)<<2|copyMedium
 	words, out, i, used := e.words, e.out, e.next, e.used
 	for ; i < len(words); i++ {
@@ -135,7 +137,7 @@ func (e *pairEncoder) putNear() bool {
 		element, size = uint64(length-4)<<2|copyShort|wordSize<<8, 2
 	}
 	shift := uint(8*spelt) & 63
-	binary.LittleEndian.PutUint64(e.out[e.used:], uint64(spelt-1)<<2|literal|(v&(1<<shift-1)|element<<shift)<<8)
+	binary.LittleEndian.PutUint64(e.out[e.used:], literalTag(spelt)|(v&(1<<shift-1)|element<<shift)<<8)
 	e.used += 1 + spelt + size
 	return true
 }
