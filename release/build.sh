@@ -8,7 +8,7 @@ cd "$(dirname "$0")/.."
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 
-build() { go build -trimpath -ldflags '-s -w' -o "$1" ./cmd/tarn; }
+build() { go build -buildvcs=auto -trimpath -ldflags '-s -w' -o "$1" ./cmd/tarn; }
 checksums() { if command -v sha256sum > /dev/null; then sha256sum "$@"; else shasum -a 256 "$@"; fi; }
 
 CGO_ENABLED=1 build "$stage/tarn"
