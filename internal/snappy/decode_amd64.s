@@ -19,18 +19,22 @@
 #define OFFSET  SI
 #define FROM    DI
 
+// BEGIN loads the arguments, which both loops share.
+#define BEGIN \
+	MOVQ dst_base+0(FP), START             \
+	MOVQ dst_len+8(FP), OUT_END            \
+	LEAQ -SLACK(START)(OUT_END*1), OUT_END \
+	MOVQ d+48(FP), OUT                     \
+	ADDQ START, OUT                        \
+	MOVQ src_base+24(FP), IN               \
+	MOVQ src_len+32(FP), IN_END            \
+	LEAQ -SLACK(IN)(IN_END*1), IN_END      \
+	ADDQ s+56(FP), IN                      \
+	MOVQ infos+64(FP), INFOS
+
 // func decodeRun(dst, src []byte, d, s int, infos *[256]tagInfo) (nextD, nextS int)
 TEXT ·decodeRun(SB), NOSPLIT, $0-88
-	MOVQ dst_base+0(FP), START
-	MOVQ dst_len+8(FP), OUT_END
-	LEAQ -SLACK(START)(OUT_END*1), OUT_END
-	MOVQ d+48(FP), OUT
-	ADDQ START, OUT
-	MOVQ src_base+24(FP), IN
-	MOVQ src_len+32(FP), IN_END
-	LEAQ -SLACK(IN)(IN_END*1), IN_END
-	ADDQ s+56(FP), IN
-	MOVQ infos+64(FP), INFOS
+	BEGIN
 
 reload:
 	MOVBLZX (IN), TAG
@@ -129,16 +133,7 @@ words:
 
 // func decodePairs(dst, src []byte, d, s int, infos *[256]tagInfo) (nextD, nextS int)
 TEXT ·decodePairs(SB), NOSPLIT, $0-88
-	MOVQ dst_base+0(FP), START
-	MOVQ dst_len+8(FP), OUT_END
-	LEAQ -SLACK(START)(OUT_END*1), OUT_END
-	MOVQ d+48(FP), OUT
-	ADDQ START, OUT
-	MOVQ src_base+24(FP), IN
-	MOVQ src_len+32(FP), IN_END
-	LEAQ -SLACK(IN)(IN_END*1), IN_END
-	ADDQ s+56(FP), IN
-	MOVQ infos+64(FP), INFOS
+	BEGIN
 	CMPQ IN, IN_END
 	JGE  done
 
