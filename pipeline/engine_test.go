@@ -12,6 +12,7 @@ import (
 
 	"github.com/tarn/tarn/internal/flow"
 	. "github.com/tarn/tarn/internal/testkit"
+	"github.com/tarn/tarn/internal/testkit/topic"
 	"github.com/tarn/tarn/pipeline"
 )
 
@@ -37,4 +38,18 @@ func TestAGoStepStaysHereWhateverTheEngine(t *testing.T) {
 
 	p.Datasets[0].Step = nil
 	Equal(t, strings.Contains(p.Run(t.Context(), nil).Error(), "Spark at 127.0.0.1:0: it cannot be reached"), true)
+}
+
+func TestABrokersMessagesStayHereWhateverTheEngine(t *testing.T) {
+	k := topic.New(t, 1)
+	k.Send(0, `{"n": 1}`, `{"n": 2}`)
+	w := workbench{}.start(t, "CREATE STREAMING TABLE a AS SELECT n FROM "+readKafka(k, ", format => 'json'")+";"+
+		"CREATE VIEW records AS SELECT n FROM "+readKinesis(t)+", format => 'json'); CREATE STREAMING TABLE b AS SELECT * FROM STREAM records")
+	w.Engine = "sc://127.0.0.1:0" // which cannot be reached
+	w.run()
+	w.equals("a", "VALUES (1), (2)")
+	w.equals("b", "VALUES (1), (2)")
+	for _, planned := range Must(w.Plan(t.Context(), nil)) {
+		Equal(t, planned.Kind == pipeline.View || planned.Engine == "embedded" && strings.HasSuffix(planned.Reason, "since it reads a broker"), true)
+	}
 }

@@ -37,11 +37,16 @@ func splitStream(t *testing.T) string {
 	return server.URL
 }
 
-func TestAPipelineReadsKinesisParentsFirst(t *testing.T) {
+// readKinesis returns the start of a call that reads a splitStream.
+func readKinesis(t *testing.T) string {
 	t.Setenv("AWS_ACCESS_KEY_ID", "test")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "test")
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
-	from := "STREAM read_kinesis(streamName => 's', region => 'eu-west-1', endpoint => '" + splitStream(t) + "'"
+	return "STREAM read_kinesis(streamName => 's', region => 'eu-west-1', endpoint => '" + splitStream(t) + "'"
+}
+
+func TestAPipelineReadsKinesisParentsFirst(t *testing.T) {
+	from := readKinesis(t)
 	w := workbench{}.start(t, "CREATE STREAMING TABLE raw AS SELECT shardId, sequenceNumber, CAST(data AS STRING) v FROM "+from+");"+
 		"CREATE STREAMING TABLE ordered AS SELECT n, _change.sequence.arrival FROM "+from+", format => 'json', key => 'n')")
 	for range 2 {
