@@ -124,7 +124,7 @@ class Bench:
                 source, target = (table or case.source, None) if case.job == "scan" else (case.source, self.target)
                 seconds, peak_bytes = self.work(case.job, way, source, target, repeats, table, case.where)
                 result.seconds += seconds
-                result.peak_bytes = max(result.peak_bytes, 0 if is_spark else peak_bytes)
+                result.peak_bytes = max(result.peak_bytes, peak_bytes)
                 if is_first:
                     self.check(case, way, result)
                 shutil.rmtree(self.target, ignore_errors=True)
@@ -143,7 +143,7 @@ def report(case: Case, results: dict[str, Measurement]) -> None:
             f"{1000 * medians[way]:,.0f} ms",
             f"{1000 * min(result.seconds):,.0f} to {1000 * max(result.seconds):,.0f}",
             f"**{ratio}**" if way == best_peer else ratio,
-            f"{result.peak_bytes / 1e6:,.0f} MB" if result.peak_bytes else "",
+            memory.megabytes(result.peak_bytes),
             f"{result.stored_bytes / 1e6:.2f} MB" if result.stored_bytes else "",
         ]
         print("| " + " | ".join(cells) + " |", flush=True)

@@ -9,7 +9,6 @@ import functools
 import itertools
 import json
 import os
-import re
 import shutil
 import time
 import urllib.request
@@ -17,6 +16,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+import memory
 import polars as pl
 import pyarrow as pa
 import pyarrow.dataset
@@ -97,6 +97,7 @@ def spark_session(target: str) -> Any:
         "spark.log.level": "OFF",
         "spark.sql.shuffle.partitions": str(os.cpu_count()),
         "spark.databricks.delta.snapshotPartitions": "1",
+        "spark.databricks.delta.autoCompact.enabled": "false",  # which Tarn's tables would turn on
     }
     return SparkSession.builder.master("local[*]").config(map=settings).getOrCreate()
 
@@ -229,8 +230,8 @@ def main() -> None:
         start = time.perf_counter()
         work()
         seconds.append(time.perf_counter() - start)
-    peak_kib = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]
-    print(json.dumps({"seconds": seconds[1:], "peak_bytes": 1024 * int(peak_kib)}))
+    pid = spark_session(args.target).sparkContext._gateway.proc.pid if args.way.startswith(SPARK) else os.getpid()
+    print(json.dumps({"seconds": seconds[1:], "peak_bytes": memory.size_of(pid)}))
 
 
 if __name__ == "__main__":
