@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -407,4 +408,29 @@ func TestAPanicInTheCallersRowsLeavesNoFiles(t *testing.T) {
 		}
 		panic("the caller's own")
 	}), nil)
+}
+
+func TestAnOpenTableLetsGoOfOldVersions(t *testing.T) {
+	for _, features := range [][]string{
+		nil,
+		{"delta.enableInCommitTimestamps=true", "delta.enableRowTracking=true", "delta.enableDeletionVectors=true", "delta.enableChangeDataFeed=true"},
+	} {
+		f := created(t, "id BIGINT", "", append(features, "delta.checkpointInterval=4")...)
+		var held []func() bool
+		for id := range int64(12) {
+			if id < 4 {
+				held = append(held, f.latest().Held())
+			}
+			f.upsert(ids(2*id, 2*id+1), "id")
+			f.delete(fmt.Sprint("id = ", 2*id))
+			f.write(ids(-1), &tarn.WriteOptions{Mode: tarn.Append})
+		}
+		runtime.GC()
+		for round, isHeld := range held {
+			if isHeld() {
+				t.Errorf("with %v, the version before round %d is still in memory", features, round)
+			}
+		}
+		runtime.KeepAlive(f)
+	}
 }

@@ -32,7 +32,7 @@ func (t *Txn) prepare(ctx context.Context) (*deltalog.Commit, error) {
 		info.IsolationLevel = "SnapshotIsolation"
 	}
 	if t.Read != nil {
-		info.ReadVersion = &t.Read.Version
+		info.ReadVersion = new(t.Read.Version) // a pointer into the snapshot would keep it, and so all earlier ones
 	}
 	if t.Definition.TracksRows() {
 		info.Tags = protocol.LooseTexts{"delta.rowTracking.preserved": "true"}
