@@ -36,6 +36,7 @@ def rows_of(table: Path) -> pa.RecordBatchReader:
 def overwrite(folder: Path) -> None:
     """Do the whole job as one would without a pipeline. Only delta-rs can read bronze's deletion vectors."""
     with duckdb.connect() as db:
+        db.execute("SET enable_progress_bar = false")  # it would print into the table
         db.register("bronze", rows_of(folder / "bronze"))
         write_deltalake(folder / "script/silver", db.sql(SILVER.format("bronze")), mode="overwrite")
         db.read_parquet(DeltaTable(folder / "script/silver").file_uris()).create_view("silver")
