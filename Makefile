@@ -29,7 +29,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 .PHONY: dist test race linters lint interop soak fuzz conformance bench bench-scale spark-answers binaries peers servers kafka browser
 
 test:
-	go test ./...
+	TARN_TEST_ALL=1 go test ./...
 
 dist:
 	release/build.sh dist $(PLATFORMS)
@@ -39,8 +39,12 @@ race:
 
 linters: $(TOOLS)/golangci-lint-$(GOLANGCI_LINT) $(TOOLS)/venv/installed
 
+# The linter's findings, and under -trimpath cgo's output, name the files of the checkout that cached them first.
+# So each checkout has its own findings, and an idle compiler flag gives it its own cgo output.
+CHECKOUT = $(firstword $(shell pwd | cksum))
 lint: linters
-	$(TOOLS)/golangci-lint/bin/golangci-lint run
+	GOLANGCI_LINT_CACHE="$$(go env GOCACHE)-lint/$(CHECKOUT)" GOFLAGS="$$(go env GOFLAGS) -gcflags=./internal/sql/duckdb=-D=$(CHECKOUT)" \
+		$(TOOLS)/golangci-lint/bin/golangci-lint run
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m mypy

@@ -45,6 +45,8 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	// These have no quick run, so no seed is left out.
+	Check(os.Setenv("TARN_TEST_ALL", "1"))
 	m.Run()
 	stopDaemons()
 	for _, s := range []*server{deltaRsServer, sparkServer, otherEngines, pyIceberg} {
