@@ -54,6 +54,15 @@ func TestAPipelineShowsItsStateLagRatesAndQuarantine(t *testing.T) {
 	b.get(200, "/pipeline", "name", "shop").shows("clean current", "pairs has failed", "few")
 }
 
+func TestOldQuarantinedRowsDoNotHideNewOnes(t *testing.T) {
+	newPipeline(t, "lake")
+	arrive("a.csv", strings.Repeat("-1,old\n", 20))
+	Check(run(t))
+	arrive("b.csv", "-2,fresh\n")
+	Check(run(t))
+	browse(t, ".").get(200, "/pipeline", "name", "shop").shows("-2 fresh", "-1 old", "More rows")
+}
+
 func TestAPipelineShowsNothingFromOutsideThePaths(t *testing.T) {
 	newPipeline(t, "../lake")
 	arrive("a.csv", "-1,classified\n")

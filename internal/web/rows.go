@@ -10,6 +10,7 @@ import (
 
 	"github.com/tarn/tarn"
 	"github.com/tarn/tarn/internal/columnar"
+	"github.com/tarn/tarn/internal/inside"
 	"github.com/tarn/tarn/internal/output"
 	"github.com/tarn/tarn/internal/parallel"
 )
@@ -48,11 +49,15 @@ func gridOf(reader array.RecordReader, limit int, zone *time.Location) (*grid, e
 	if err != nil {
 		return nil, err
 	}
+	return fillGrid(rows, limit, zone)
+}
+
+func fillGrid(rows columnar.Stream, limit int, zone *time.Location) (*grid, error) {
 	g := &grid{}
 	for _, f := range rows.Schema.Fields {
 		g.Columns = append(g.Columns, heading{f.Name, f.Type.String(), f.Type.Kind.IsNumeric()})
 	}
-	err = rows.Limit(int64(limit) + 1).Each(func(b columnar.Batch) error {
+	err := rows.Limit(int64(limit) + 1).Each(func(b columnar.Batch) error {
 		view := b.View(rows.Schema)
 		for row := range b.Rows {
 			cells := make([]cell, len(view.Children))
@@ -69,12 +74,16 @@ func gridOf(reader array.RecordReader, limit int, zone *time.Location) (*grid, e
 	return g, err
 }
 
-func firstRows(ctx context.Context, snapshot *tarn.Snapshot, where string, limit int, zone *time.Location) (*grid, error) {
-	reader, err := snapshot.Scan(ctx, &tarn.ScanOptions{Where: strings.TrimSpace(where), Limit: int64(limit) + 1})
+// recentRows starts with the file that was added last.
+func recentRows(ctx context.Context, snapshot *tarn.Snapshot, limit int, zone *time.Location) (*grid, error) {
+	scanner, log := inside.Snapshot(snapshot)
+	files, err := log.Files(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return gridOf(reader, limit, zone)
+	files = slices.Clone(files)
+	slices.Reverse(files)
+	return fillGrid(scanner.Rows(ctx, files, scanner.Table.Schema.All(), nil), limit, zone)
 }
 
 func preview(ctx context.Context, v visit) (any, error) {
@@ -82,7 +91,11 @@ func preview(ctx context.Context, v visit) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return firstRows(ctx, snapshot, v.Query.Get("where"), shownRows, v.Zone)
+	reader, err := snapshot.Scan(ctx, &tarn.ScanOptions{Where: strings.TrimSpace(v.Query.Get("where")), Limit: shownRows + 1})
+	if err != nil {
+		return nil, err
+	}
+	return gridOf(reader, shownRows, v.Zone)
 }
 
 func difference(ctx context.Context, v visit) (any, error) {
