@@ -18,6 +18,7 @@ mkdir -p "$stage/$name/completions"
 mv "$stage/tarn" "$stage/$name"
 mkdir "$stage/$name/release"
 cp -R README.md docs example_test.go "$stage/$name"
+release/notices.sh "$@" | tee "$out/THIRD_PARTY_NOTICES" > "$stage/$name/THIRD_PARTY_NOTICES"
 cp release/*.txt "$stage/$name/release"
 (
   cd "$stage/$name"

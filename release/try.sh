@@ -17,6 +17,7 @@ make --silent -C tarn dist PLATFORMS="$(go env GOOS)/$(go env GOARCH)"
 (cd tarn/dist && sha256sum --check --quiet SHA256SUMS)
 tar -xzf tarn/dist/*.tar.gz
 (cd tarn_* && sha256sum --check --quiet SHA256SUMS && bash -n completions/tarn.bash)
+expect '^==== go.duckdb.org/libduckdb/.*/LICENSE$' < tarn_*/THIRD_PARTY_NOTICES
 tarn_*/tarn --version | expect "with queries, commit $(git -C tarn rev-parse HEAD)"
 tarn_*/tarn demo from-archive | expect "$gold"
 
