@@ -228,7 +228,7 @@ func (d *pipelineData) readQuarantine(ctx context.Context, s *Site, g *flow.Grap
 		snapshot, err := s.latestAt(ctx, location)
 		var rows *grid
 		if snapshot != nil {
-			rows, err = recentRows(ctx, snapshot, shownQuarantined, s.Tables.TimeZone)
+			rows, err = lastRows(ctx, snapshot, shownQuarantined, s.Tables.TimeZone)
 		}
 		if err != nil {
 			return err

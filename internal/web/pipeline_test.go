@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tarn/tarn"
 	. "github.com/tarn/tarn/internal/testkit"
 	"github.com/tarn/tarn/pipeline"
 )
@@ -56,11 +57,16 @@ func TestAPipelineShowsItsStateLagRatesAndQuarantine(t *testing.T) {
 
 func TestOldQuarantinedRowsDoNotHideNewOnes(t *testing.T) {
 	newPipeline(t, "lake")
-	arrive("a.csv", strings.Repeat("-1,old\n", 20))
+	arrive("a.csv", "-1,ancient\n"+strings.Repeat("-1,old\n", 9))
 	Check(run(t))
 	arrive("b.csv", "-2,fresh\n")
 	Check(run(t))
-	browse(t, ".").get(200, "/pipeline", "name", "shop").shows("-2 fresh", "-1 old", "More rows")
+	for range 2 { // before a compaction and after it
+		page := browse(t, ".").get(200, "/pipeline", "name", "shop").shows("-2 fresh", "More rows")
+		page.hides("ancient")
+		Equal(t, strings.Count(page.html, ">old<"), 9)
+		Must(Must(tarn.Open(t.Context(), "shop/lake/clean_quarantine", nil)).Optimize(t.Context(), nil))
+	}
 }
 
 func TestAPipelineShowsNothingFromOutsideThePaths(t *testing.T) {

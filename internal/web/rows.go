@@ -35,7 +35,7 @@ type gridRow struct {
 	Change string
 }
 
-// grid is the first rows of a result.
+// grid is some rows of a result.
 type grid struct {
 	Columns []heading
 	Rows    []gridRow
@@ -74,16 +74,29 @@ func fillGrid(rows columnar.Stream, limit int, zone *time.Location) (*grid, erro
 	return g, err
 }
 
-// recentRows starts with the file that was added last.
-func recentRows(ctx context.Context, snapshot *tarn.Snapshot, limit int, zone *time.Location) (*grid, error) {
+// lastRows takes the end of the newest files, since a compacted file starts with old rows.
+func lastRows(ctx context.Context, snapshot *tarn.Snapshot, limit int, zone *time.Location) (*grid, error) {
 	scanner, log := inside.Snapshot(snapshot)
 	files, err := log.Files(ctx)
 	if err != nil {
 		return nil, err
 	}
-	files = slices.Clone(files)
-	slices.Reverse(files)
-	return fillGrid(scanner.Rows(ctx, files, scanner.Table.Schema.All(), nil), limit, zone)
+	first, surplus := len(files), -limit
+	for ; first > 0 && surplus < 0; first-- {
+		rows, err := scanner.CountRows(ctx, files[first-1:first])
+		if err != nil {
+			return nil, err
+		}
+		surplus += int(rows)
+	}
+	hasMore, rows := first > 0 || surplus > 0, scanner.Rows(ctx, files[first:], scanner.Table.Schema.All(), nil)
+	g, err := fillGrid(rows.Map(rows.Schema, func(b columnar.Batch) (columnar.Batch, error) {
+		skipped := min(max(surplus, 0), b.Rows)
+		surplus -= skipped
+		return b.Slice(skipped, b.Rows), nil
+	}), limit, zone)
+	g.HasMore = hasMore
+	return g, err
 }
 
 func preview(ctx context.Context, v visit) (any, error) {
