@@ -14,6 +14,7 @@ import (
 
 	. "github.com/tarn/tarn/internal/testkit"
 	"github.com/tarn/tarn/internal/testkit/registry"
+	"github.com/tarn/tarn/internal/testkit/topic"
 )
 
 const unavailable = `"__debezium_unavailable_value"`
@@ -83,6 +84,18 @@ func TestTheLogOrdersAKeysChanges(t *testing.T) {
 			event(0, "c", 80, `{"id":4,"v":"old"}`), event(0, "r", 90, `{"id":4,"v":"second snapshot"}`),
 		}
 	}, `{"id":1,"v":"begun before the snapshot"}`, `{"id":2,"v":"b"}`, `{"id":3,"v":"new"}`, `{"id":4,"v":"second snapshot"}`)
+}
+
+func TestTheManualsPipelineMirrorsATopic(t *testing.T) {
+	t.Parallel()
+	in, dir := newIntake(t, 1), t.TempDir()
+	script := strings.NewReplacer("broker:9092", in.Servers, "shop.orders", topic.Name).Replace(blocksOf(manualPages()["ingest.md"], "sql")[0])
+	Check(os.WriteFile(dir+"/pipeline.yml", []byte("name: shop\nstorage: lake"), 0o666))
+	Check(os.WriteFile(dir+"/orders.sql", []byte(script), 0o666))
+	in.Produce(event(0, "c", 1, `{"id":1,"v":"a"}`), event(0, "c", 2, `{"id":2,"v":"b"}`), event(0, "u", 3, `{"id":1,"v":"c"}`), event(0, "d", 4, `{"id":2}`))
+	in.tarn("pipeline", "run", dir)
+	in.table = dir + "/lake/orders"
+	in.has(`{"id":1,"v":"c"}`)
 }
 
 func TestATruncationHoldsAcrossPartitions(t *testing.T) {
