@@ -25,7 +25,7 @@ cp release/*.txt "$stage/$name/release"
   for pair in bash:tarn.bash zsh:_tarn fish:tarn.fish powershell:tarn.ps1; do
     ./tarn completion "${pair%:*}" > "completions/${pair#*:}"
   done
-  checksums tarn completions/* > SHA256SUMS
+  checksums tarn completions/* THIRD_PARTY_NOTICES > SHA256SUMS
 )
 
 rm -f "$out"/tarn_* "$out/SHA256SUMS"
@@ -35,4 +35,4 @@ for platform; do
   CGO_ENABLED=0 GOOS=$os GOARCH=$arch build "$out/tarn_${version}_${os}_${arch}_nocgo$(GOOS=$os go env GOEXE)"
 done
 cd "$out"
-checksums tarn_* | tee SHA256SUMS
+checksums tarn_* THIRD_PARTY_NOTICES | tee SHA256SUMS
