@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 SCALES = [1, 10]
-ROUNDS = [3, 1]
+ROUNDS = 3
 LIMIT = "1GiB"
 SHARES = {"0.5% upsert": 200, "50% upsert, 90% in one partition": 2}
 """One row in this many changes."""
@@ -89,10 +89,11 @@ def main() -> None:
                 subprocess.run([tarn, "write", folder / vectors, folder / "rows.parquet", *options], check=True)
         for title, share in SHARES.items():
             for vectors in ("true", "false"):
-                runs = [
-                    [merge(tarn, folder / vectors, target, folder / f"{share}.parquet") for _ in range(rounds)]
-                    for folder, rounds in zip(folders, ROUNDS, strict=True)
+                rounds = [
+                    [merge(tarn, folder / vectors, target, folder / f"{share}.parquet") for folder in folders]
+                    for _ in range(ROUNDS)
                 ]
+                runs = list(zip(*rounds, strict=True))
                 apart(check, target, folders[-1], share)
                 small, large = (statistics.median(seconds for seconds, _ in results) for results in runs)
                 cells = [title, "on" if vectors == "true" else "off", f"{small:.2f} s", f"{large:.2f} s"]
