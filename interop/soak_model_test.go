@@ -41,36 +41,49 @@ func (r soakRequest) apply(rows []soakRow) (after []soakRow, counts [3]int) {
 	return slices.SortedFunc(slices.Values(slices.Concat(rows, r.pair())), compareSoakRows), [3]int{2, 0, 0}
 }
 
-// soakState is the rows of one key, and how many of its acknowledged calls have had their turn.
+// soakState is the rows of one key, how many of its acknowledged calls have had their turn, and how many others have landed.
 type soakState struct {
-	rows  []soakRow
-	turns int
+	rows          []soakRow
+	turns, landed int
 }
 
-// soakModel is of one key. Keys do not affect each other, so each is checked alone. Acknowledged calls
-// must come in the order of their versions, which is stricter, and leaves only the others to be placed.
-var soakModel = porcupine.Model{
-	Init: func() any { return soakState{} },
-	Equal: func(a, b any) bool {
-		return a.(soakState).turns == b.(soakState).turns && slices.Equal(a.(soakState).rows, b.(soakState).rows)
-	},
-	Hash: func(state any) (hash uint64) {
-		for _, row := range state.(soakState).rows {
-			hash = (hash*31+uint64(row.Token))*31 + uint64(row.Merges)
+// soakModel is of one key. Keys do not affect each other, so each is checked alone. Acknowledged calls must come in the
+// order of their versions, which is stricter, and leaves only the others to be placed: at most landings before the last turn.
+func soakModel(turns, landings int) porcupine.Model {
+	return porcupine.Model{
+		Init: func() any { return soakState{} },
+		Equal: func(x, y any) bool {
+			a, b := x.(soakState), y.(soakState)
+			return a.turns == b.turns && slices.Equal(a.rows, b.rows)
+		},
+		Hash: func(state any) (hash uint64) {
+			for _, row := range state.(soakState).rows {
+				hash = (hash*31+uint64(row.Token))*31 + uint64(row.Merges)
+			}
+			return hash
+		},
+		Step: func(state, input, turn any) (bool, any) {
+			s, c := state.(soakState), input.(soakCall)
+			after, counts := c.apply(s.rows)
+			switch {
+			case c.Outcome != soakDone:
+				return s.landed < landings || s.turns == turns, soakState{after, s.turns, s.landed + 1}
+			case c.Verb == soakRead:
+				return turn == s.turns && slices.Equal(c.Rows, s.rows), soakState{s.rows, s.turns + 1, s.landed}
+			}
+			return turn == s.turns && counts == [3]int{c.Inserted, c.Updated, c.Deleted}, soakState{after, s.turns + 1, s.landed}
+		},
+	}
+}
+
+// findOrder tries first the orders in which few killed calls land, as is usual, since all orders are too many to go through.
+func findOrder(calls []porcupine.Operation, turns int) (verdict porcupine.CheckResult) {
+	for landings := range len(calls) - turns + 1 {
+		if verdict = porcupine.CheckOperationsTimeout(soakModel(turns, landings), calls, time.Minute); verdict != porcupine.Illegal {
+			break
 		}
-		return hash
-	},
-	Step: func(state, input, turn any) (bool, any) {
-		s, c := state.(soakState), input.(soakCall)
-		after, counts := c.apply(s.rows)
-		switch {
-		case c.Outcome != soakDone:
-			return true, soakState{after, s.turns}
-		case c.Verb == soakRead:
-			return turn == s.turns && slices.Equal(c.Rows, s.rows), soakState{s.rows, s.turns + 1}
-		}
-		return turn == s.turns && counts == [3]int{c.Inserted, c.Updated, c.Deleted}, soakState{after, s.turns + 1}
-	},
+	}
+	return verdict
 }
 
 // compareTurns puts a version's author before those who saw it.
@@ -96,12 +109,15 @@ func checkSoak(history []soakCall) error {
 		byKey[c.Key] = append(byKey[c.Key], operation)
 	}
 	for _, key := range slices.Sorted(maps.Keys(byKey)) {
-		if verdict := porcupine.CheckOperationsTimeout(soakModel, byKey[key], time.Minute); verdict != porcupine.Ok {
+		if verdict := findOrder(byKey[key], turns[key]); verdict != porcupine.Ok {
 			var calls strings.Builder
 			for _, operation := range byKey[key] {
 				fmt.Fprintf(&calls, "\n%+v", operation.Input)
 			}
-			return fmt.Errorf("no order is found for the calls on key %d (%s):%s", key, verdict, &calls)
+			if verdict == porcupine.Unknown {
+				return fmt.Errorf("the search ran out of time for the calls on key %d:%s", key, &calls)
+			}
+			return fmt.Errorf("no order is found for the calls on key %d:%s", key, &calls)
 		}
 	}
 	return checkSoakVersions(history)
@@ -140,6 +156,18 @@ func TestTheCheckerOfTheStoreSoakCanFail(t *testing.T) {
 	appended := call(soakAppend, 10, soakReply{Version: 1, Committed: true, Inserted: 2})
 	merged := call(soakMerge, 20, soakReply{Version: 2, Committed: true, Updated: 2})
 	killed, refused := call(soakAppend, 10, soakReply{Outcome: soakUnknown}), call(soakAppend, 10, soakReply{Outcome: soakRefused})
+	// As many killed calls as a key can have, of which none lands. They have too many orders to try all.
+	var crowd []soakCall
+	for i := range time.Duration(soakKeysInUse * soakKillsPerKey) {
+		crowd = append(crowd, call([]soakVerb{soakAppend, soakMerge, soakAppend}[i%3], 100+i, soakReply{Outcome: soakUnknown}))
+	}
+	var landed []soakRow
+	for i := range time.Duration(8) {
+		c := call(soakAppend, 200+10*i, soakReply{Version: int64(i) + 1, Committed: true, Inserted: 2})
+		crowd, landed = append(crowd, c), append(landed, c.pair()...)
+	}
+	withOne := slices.Concat(crowd[6].pair(), landed)
+	second, third := call(soakAppend, 11, killed.soakReply), call(soakAppend, 12, killed.soakReply)
 	const noOrder = "no order"
 	for name, c := range map[string]struct {
 		history []soakCall
@@ -148,6 +176,9 @@ func TestTheCheckerOfTheStoreSoakCanFail(t *testing.T) {
 		"all is well":                       {[]soakCall{appended, merged, read(30, soakRow{0, 0, 10, 1}, soakRow{0, 1, 10, 1})}, ""},
 		"a killed append never lands":       {[]soakCall{killed, read(30)}, ""},
 		"a killed append lands late":        {[]soakCall{killed, read(30), read(40, left, right)}, ""},
+		"many killed calls never land":      {append(slices.Clip(crowd), read(300, landed...)), ""},
+		"one of many killed calls lands":    {append(slices.Clip(crowd), read(300, withOne...)), ""},
+		"three killed appends all land":     {[]soakCall{killed, second, third, read(30, slices.Concat(killed.pair(), second.pair(), third.pair())...)}, ""},
 		"a lost append":                     {[]soakCall{appended, read(30)}, noOrder},
 		"a lost merge":                      {[]soakCall{appended, merged, read(30, left, right)}, noOrder},
 		"a doubled append":                  {[]soakCall{appended, read(30, left, left, right, right)}, noOrder},
