@@ -152,6 +152,9 @@ func TestTheDemoPrintsRealCommands(t *testing.T) {
 		}
 	}
 	Equal(t, commands, len(demoSteps))
+	_, hint, found := strings.Cut(transcript, "Next, try: ")
+	Equal(t, found, true)
+	Check(exec.CommandContext(t.Context(), "sh", "-c", hint).Run()) // from where the demo was started
 	for _, want := range []string{"1 row inserted, 2 rows updated", "1001  A-001    north   2024-01-01   15.00  open\n", "15.00  paid    NULL", "EUR", "MERGE", "2 quarantined", "162.00"} {
 		if !strings.Contains(transcript, want) {
 			t.Errorf("the demo does not show %q", want)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -103,7 +104,7 @@ func (a *app) demo(ctx context.Context, args []string) error {
 			return exitStatus(status)
 		}
 	}
-	say("\nThe tables stay in %s. Next, try: tarn pipeline plan shop\n", shellQuote(dir))
+	say("\nThe tables stay in %s. Next, try: tarn pipeline plan %s\n", shellQuote(dir), shellQuote(filepath.Join(dir, "shop")))
 	return err
 }
 
