@@ -30,6 +30,7 @@ func TestDoctorAndOneOptimizeMendAnotherWritersSmallFiles(t *testing.T) {
 }
 
 func TestSparkAndTarnTakeTurnsAtClustering(t *testing.T) {
+	onlyInFullRuns(t)
 	s := newSharedTable(t)
 	const rows = "SELECT id, hash(id) %% 1000 AS a, CAST(hash(id, 1) AS STRING) AS b FROM range(%d, %d)"
 	s.spark("CREATE TABLE $T (id BIGINT, a INT, b STRING) USING delta CLUSTER BY (a, b) TBLPROPERTIES (delta.enableRowTracking = true, delta.columnMapping.mode = 'name')")
@@ -51,6 +52,7 @@ func TestSparkAndTarnTakeTurnsAtClustering(t *testing.T) {
 }
 
 func TestPeersReadWhatMaintenanceLeaves(t *testing.T) {
+	onlyInFullRuns(t)
 	s, ctx := newSharedTable(t), t.Context()
 	s.spark("CREATE TABLE $T USING delta PARTITIONED BY (p) TBLPROPERTIES (delta.enableDeletionVectors = true, delta.enableChangeDataFeed = true) AS SELECT id, concat('a b', id % 2) AS p FROM range(20)",
 		"DELETE FROM $T WHERE id < 3", "INSERT INTO $T VALUES (20, 'a b0')")

@@ -89,6 +89,7 @@ func TestSparkAndDeltaRsReadOurDeletionVectors(t *testing.T) {
 }
 
 func TestMergeTreatsStructsAndNewColumnsAsSparkDoes(t *testing.T) {
+	onlyInFullRuns(t)
 	const (
 		rows   = "SELECT * FROM VALUES (1, (1, 10), 7), (2, (2, 20), 7), (3, NULL, 7), (5, (5, NULL), 7), (6, NULL, 7)"
 		source = "SELECT id, CAST(x AS STRUCT<added: INT, a: INT>) AS x, extra FROM VALUES (1, named_struct('added', 6, 'a', 5), 1.5), (2, NULL, 2.5), (3, NULL, NULL), (4, NULL, 0), (5, NULL, 0), (6, named_struct('added', 1, 'a', 2), 0) AS given(id, x, extra)"
